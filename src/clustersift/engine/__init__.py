@@ -1,0 +1,1 @@
+"""Checked input as blocks of rows, and how work on blocks runs."""

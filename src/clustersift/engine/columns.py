@@ -1,0 +1,101 @@
+"""One pass that describes every column."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import Block, Rows
+
+
+class ColumnSummary(NamedTuple):
+    """Each column's mean, standard deviation and range. NaN or infinity spoils the mean.
+
+    No square is ever formed in the data's own units, so 1e-200 and 1e200 are both safe.
+    """
+
+    n_rows: int
+    mean: np.ndarray
+    deviation: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    @property
+    def varies(self) -> np.ndarray:
+        """Which columns are not constant."""
+        return self.high > self.low
+
+
+def summarise_columns(rows: Rows) -> ColumnSummary:
+    """Describe the columns in one pass."""
+    return rows.summarise(_summarise_block, merge=_merge)
+
+
+def _summarise_block(block: Block) -> ColumnSummary:
+    n_rows, n_columns = block.shape
+    mean, deviation, low, high = np.zeros((4, n_columns))
+    if isinstance(block, np.ndarray):
+        _describe_dense(block, mean, deviation, low, high)
+    else:
+        _describe_sparse(block.data, block.indices, n_rows, mean, deviation, low, high)
+    return ColumnSummary(n_rows, mean, deviation, low, high)
+
+
+def _merge(first: ColumnSummary, second: ColumnSummary) -> ColumnSummary:
+    n_rows = first.n_rows + second.n_rows
+    share = second.n_rows / n_rows
+    with np.errstate(invalid="ignore", over="ignore"):
+        gap = second.mean - first.mean
+        within = np.hypot(np.sqrt(1 - share) * first.deviation, np.sqrt(share) * second.deviation)
+        return ColumnSummary(
+            n_rows,
+            first.mean + share * gap,
+            np.hypot(within, np.sqrt(share * (1 - share)) * gap),
+            np.minimum(first.low, second.low),
+            np.maximum(first.high, second.high),
+        )
+
+
+@compiled
+def _describe_dense(block: Any, mean: Any, deviation: Any, low: Any, high: Any) -> None:
+    n_rows, n_columns = block.shape
+    for j in range(n_columns):
+        low[j] = high[j] = block[0, j]
+    for i in range(n_rows):
+        for j in range(n_columns):
+            value = np.float64(block[i, j])
+            mean[j] += value - block[0, j]
+            low[j] = value if value < low[j] else low[j]
+            high[j] = value if value > high[j] else high[j]
+    per_range = np.empty(n_columns)
+    for j in range(n_columns):
+        mean[j] = block[0, j] + mean[j] / n_rows
+        per_range[j] = 1 / max(high[j] - low[j], 1e-300)
+    for i in range(n_rows):
+        for j in range(n_columns):
+            deviation[j] += ((block[i, j] - mean[j]) * per_range[j]) ** 2
+    for j in range(n_columns):
+        deviation[j] = np.sqrt(deviation[j] / n_rows) * (high[j] - low[j])
+
+
+@compiled
+def _describe_sparse(
+    values: Any, columns: Any, n_rows: int, mean: Any, deviation: Any, low: Any, high: Any
+) -> None:
+    stored = np.zeros(len(mean))
+    for at in range(len(values)):
+        j = columns[at]
+        low[j] = min(low[j], values[at]) if stored[j] else values[at]
+        high[j] = max(high[j], values[at]) if stored[j] else values[at]
+        mean[j] += values[at]
+        stored[j] += 1
+    for j in range(len(mean)):
+        mean[j] /= n_rows
+        if stored[j] < n_rows:
+            low[j], high[j] = min(low[j], 0.0), max(high[j], 0.0)
+            deviation[j] = (n_rows - stored[j]) * (mean[j] / max(high[j] - low[j], 1e-300)) ** 2
+    for at in range(len(values)):
+        j = columns[at]
+        deviation[j] += ((values[at] - mean[j]) / max(high[j] - low[j], 1e-300)) ** 2
+    for j in range(len(mean)):
+        deviation[j] = np.sqrt(deviation[j] / n_rows) * (high[j] - low[j])

@@ -1,0 +1,115 @@
+"""The thread pool, and keeping BLAS from competing with it."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  (loads the BLAS that compiled code calls, so that it is limited too)
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_this_thread = threading.local()
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """Turn `n_jobs` into threads: None and -1 mean all usable cores, -2 all but one."""
+    if n_jobs is None:
+        return _usable_cores()
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
+
+
+def in_order(
+    function: Callable[[Item], Result], items: Sequence[Item], n_threads: int
+) -> Iterator[Result]:
+    """Yield `function(item)` for each item in order, computed on up to `n_threads` threads.
+
+    Only a few results wait at a time. A call from inside the pool runs inline.
+    """
+    if n_threads == 1 or len(items) < 2 or getattr(_this_thread, "in_pool", False):
+        yield from map(function, items)
+        return
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            waiting.append(_pool(n_threads).submit(function, item))
+            if len(waiting) > 2 * n_threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for future in waiting:
+            future.cancel()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, as a `with` block or as a decorator of `fit` and `predict`.
+
+    Our pool already fills the cores, and serial BLAS rounds alike on any number of them.
+    """
+    _blas.hold()
+    try:
+        yield
+    finally:
+        _blas.release()
+
+
+class _BlasLimit:
+    """The limit is process-wide, so the first holder sets it and the last one lifts it."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limiter: Any = None
+
+    def hold(self) -> None:
+        with self.lock:
+            if self.holders == 0:
+                self.limiter = _blas_libraries().limit(limits=1)
+            self.holders += 1
+
+    def release(self) -> None:
+        with self.lock:
+            self.holders -= 1
+            if self.holders == 0:
+                self.limiter.restore_original_limits()
+
+
+_blas = _BlasLimit()
+
+
+@cache
+def _blas_libraries() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _usable_cores() -> int:
+    return joblib.cpu_count()
+
+
+@cache
+def _pool(n_threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(
+        n_threads, "clustersift", initializer=lambda: setattr(_this_thread, "in_pool", True)
+    )
+
+
+def _forget_parents_threads() -> None:
+    _pool.cache_clear()
+    _blas.lock = threading.Lock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_parents_threads)

@@ -1,0 +1,1 @@
+"""Plain data about a fit: profiles, rules, stability and validated scores."""

@@ -1,0 +1,1 @@
+"""The two whole jobs, their results and the model file."""

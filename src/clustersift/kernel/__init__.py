@@ -1,0 +1,1 @@
+"""Kernel PCA with particle swarm clustering (CN101894294A)."""

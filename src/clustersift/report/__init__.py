@@ -1,0 +1,1 @@
+"""An explanation drawn as terminal text, charts or HTML."""

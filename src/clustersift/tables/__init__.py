@@ -1,0 +1,1 @@
+"""Reading tables, knowing their columns, preparing them and writing them."""
