@@ -1,0 +1,1 @@
+"""What the suites share: data, timing, memory, figures and the page."""
