@@ -44,6 +44,13 @@ def unpacked(block: Block) -> Any:
     return block if isinstance(block, np.ndarray) else (block.data, block.indices, block.indptr)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Give a C-ordered view that cannot be written, since each other form would compile anew."""
+    view = np.ascontiguousarray(array).view(np.ndarray)
+    view.flags.writeable = False
+    return view
+
+
 def float_type(dtype: np.dtype) -> np.dtype:
     """Give the type that blocks have: float32 stays, and all else becomes float64."""
     return np.dtype(np.float32 if dtype == np.float32 else np.float64)
@@ -122,9 +129,7 @@ class LocalRows(Rows):
         """Give these rows in the one form that passes are compiled for."""
         if self.is_sparse:
             return sparse_span(self.matrix, span).astype(self.dtype, copy=False)
-        block = np.ascontiguousarray(self.matrix[span], dtype=self.dtype).view(np.ndarray)
-        block.flags.writeable = False
-        return block
+        return read_only(self.matrix[span].astype(self.dtype, order="C", copy=False))
 
     def each_block(
         self, function: Callable[..., Any], *shared: Any, aligned: Sequence[Any] = ()

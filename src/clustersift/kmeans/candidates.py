@@ -1,0 +1,92 @@
+"""Where should the next centre go? The exact search and the sampled one."""
+
+from typing import Any
+
+import numpy as np
+
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import dense, even_spans
+from clustersift.engine.threads import in_order
+from clustersift.kmeans.partition import Partition, Points
+from clustersift.kmeans.passes import candidate_gains
+
+EXACT_BATCH = 256
+JURY_ROWS = 768
+JURY_ROWS_PER_CLUSTER = 24
+# In many dimensions a row is far from all others, and a point part of the way to it gains more.
+STRIDES = np.array([1, 0.5, 1, 0.25])
+
+
+def best_row(points: Points, costs: np.ndarray) -> np.ndarray:
+    """Try every row as a centre, and give the one that saves the most. Ties go to the first."""
+
+    def gains(batch: slice) -> np.ndarray:
+        candidates = np.array(dense(points.matrix[batch]))
+        return candidate_gains(points.packed, points.numbers, points.weights, costs, candidates)
+
+    batches = even_spans(points.n_rows, max(min(EXACT_BATCH, 2**21 // points.n_columns), 1))
+    saved = np.concatenate(list(in_order(gains, batches, points.n_threads)))
+    saved[points.weights == 0] = -1
+    best = int(np.argmax(saved >= saved.max() * (1 - 64 * np.finfo(points.dtype).eps)))
+    return np.array(dense(points.matrix[best : best + 1]))
+
+
+def promising_centres(
+    partition: Partition,
+    costs: np.ndarray,
+    count: int,
+    n_candidates: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Give up to `count` new centres, each from a different cluster, the most promising first.
+
+    Candidates are drawn in proportion to cost, and so is the jury of rows that scores them.
+    """
+    points = partition.points
+    jury_size = max(JURY_ROWS, JURY_ROWS_PER_CLUSTER * len(partition.centres))
+    sources, jury, say = _draw(points.weights, costs, rng.random(n_candidates + 1), jury_size)
+    homes = partition.labels[sources]
+    starts = partition.centres[homes]
+    strides = np.resize(STRIDES, len(sources)).astype(points.dtype)[:, None]
+    candidates = starts + strides * (dense(points.matrix[sources]) - starts)
+    gains = candidate_gains(points.packed, jury, say, costs[jury], candidates)
+    if count == 1:
+        return candidates[[gains.argmax()]]
+    ranked = np.argsort(-gains, kind="stable")
+    firsts = np.sort(np.unique(homes[ranked], return_index=True)[1])
+    return candidates[ranked[firsts[:count]]]
+
+
+@compiled
+def _draw(weights: Any, costs: Any, uniforms: Any, jury_size: int) -> tuple[Any, Any, Any]:
+    """Draw one source from each equal slice of the total cost, and a jury with each member's say.
+
+    A source sits on the jury and speaks only for itself, or it would vote itself in.
+    """
+    total = 0.0
+    for i in range(len(costs)):
+        total += weights[i] * costs[i]
+    n_sources = len(uniforms) - 1
+    sources = np.zeros(n_sources, np.intp)
+    jury, say = np.empty(len(costs), np.intp), np.empty(len(costs))
+    seat = total / jury_size if jury_size < len(costs) else 0.0
+    next_source, next_seat = uniforms[0] * total / n_sources, uniforms[-1] * seat
+    drawn = seated = 0
+    passed = 0.0
+    for i in range(len(costs)):
+        mass = weights[i] * costs[i]
+        passed += mass
+        certain = mass >= seat
+        while passed > next_source and drawn < n_sources:
+            sources[drawn], certain = i, True
+            drawn += 1
+            next_source = (drawn + uniforms[drawn]) * total / n_sources
+        if certain:
+            jury[seated], say[seated] = i, weights[i]
+            seated += 1
+            next_seat += mass
+        elif passed > next_seat:
+            jury[seated], say[seated] = i, seat / costs[i]
+            seated += 1
+            next_seat += seat
+    return sources, jury[:seated], say[:seated]

@@ -1,0 +1,212 @@
+"""Rows shared out among centres: the state that Lloyd's iteration works on."""
+
+import copy
+from typing import Any, Self
+
+import numpy as np
+
+from clustersift.engine.rows import Block, even_spans, read_only, unpacked
+from clustersift.engine.threads import in_order
+from clustersift.kmeans import passes
+
+BLOCK_ROWS = 2048
+MAX_BLOCKS = 32
+# Multiply-adds in a pass below which waking threads costs more than it saves.
+THREADED_WORK = 6e6
+# Running sums of weights do not return to exactly 0 when a cluster empties.
+EMPTY_SHARE = 1e-13
+
+
+class Points:
+    """Weighted rows in memory, in working coordinates and cut into blocks."""
+
+    def __init__(self, matrix: Block, weights: np.ndarray | None = None, n_threads: int = 1):
+        self.matrix = matrix
+        self.n_rows, self.n_columns = matrix.shape
+        self.dtype = matrix.dtype
+        self.n_threads = n_threads
+        self.weights = np.ones(self.n_rows) if weights is None else np.array(weights, np.float64)
+        self.least_size = EMPTY_SHARE * float(self.weights.sum())
+        self.numbers = np.arange(self.n_rows)
+        if isinstance(matrix, np.ndarray):
+            self.packed, self.row_length = read_only(matrix), self.n_columns
+        else:
+            self.packed = (*unpacked(matrix), self.n_columns)
+            self.row_length = max(matrix.nnz // self.n_rows, 1)
+
+    def edges(self, n_clusters: int) -> np.ndarray:
+        """Cut the rows into a power of two of blocks, each long enough to outweigh its sums."""
+        shortest = max(BLOCK_ROWS, 16 * n_clusters * self.n_columns // self.row_length)
+        n_blocks = min(1 << max((self.n_rows // shortest).bit_length() - 1, 0), MAX_BLOCKS)
+        return np.arange(n_blocks + 1) * self.n_rows // n_blocks
+
+    def shares(self, count: int, work: float) -> list[slice]:
+        """Share `count` items among the threads, if the work is worth it."""
+        if work < THREADED_WORK or self.n_threads == 1:
+            return [slice(0, count)]
+        return even_spans(count, -(-count // self.n_threads))
+
+    def costs(
+        self,
+        clusters: np.ndarray,
+        centres: np.ndarray,
+        metric: np.ndarray | None = None,
+        rows: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Give the cost of each row, or of each of `rows`, in the cluster named for it."""
+        chosen = self.numbers if rows is None else rows
+        costs, factors = np.empty(len(chosen)), centres[:0] if metric is None else metric
+
+        def run(part: slice) -> None:
+            passes.measure_rows(
+                self.packed, chosen[part], clusters[part], centres, factors, costs[part]
+            )
+
+        work = 8 * len(chosen) * (self.row_length + 8)
+        list(in_order(run, self.shares(len(chosen), work), self.n_threads))
+        return costs
+
+    def nearest(self, centres: np.ndarray, metric: np.ndarray | None = None) -> np.ndarray:
+        """Give each row's cheapest cluster."""
+        partition = Partition(self, centres, metric, keep_sums=False)
+        partition.assign()
+        return partition.labels
+
+
+class Partition:
+    """Centres, each row's cluster, and the clusters' running sums.
+
+    Each row remembers its runner-up and the margin by which that lost. It is looked at again only
+    when the two centres have travelled far enough to close the margin. These bounds outlive the
+    adding and removing of centres. They are optimistic, since a centre seldom heads straight for
+    a row, so a result that must be exact ends with `forget_bounds` and one more pass.
+    """
+
+    def __init__(
+        self,
+        points: Points,
+        centres: np.ndarray,
+        metric: np.ndarray | None = None,
+        keep_sums: bool = True,
+    ) -> None:
+        self.points = points
+        self.centres = np.array(centres, points.dtype, order="C")
+        self.metric = None if metric is None else np.array(metric, points.dtype, order="C")
+        self.edges = points.edges(len(centres))
+        n_sums = len(self.edges) - 1 if keep_sums else 0
+        width = points.n_columns * (1 if metric is None else 2)
+        self.sums = np.zeros((n_sums, len(centres), width))
+        self.sizes = np.zeros((n_sums, len(centres)))
+        self.travel = np.zeros(len(centres), np.float32)
+        self.labels = np.full(points.n_rows, -1, np.int32)
+        self.rivals = np.zeros(points.n_rows, np.int32)
+        self.slack = np.full(points.n_rows, -np.inf, np.float32)
+        self.n_due = points.n_rows
+
+    def assign(self) -> None:
+        """Move every row that is due to its cheapest cluster."""
+        points = self.points
+        metric = self.centres[:0] if self.metric is None else self.metric
+
+        def run(blocks: slice) -> int:
+            return passes.assign_rows(
+                points.packed,
+                points.weights,
+                self.edges[blocks.start : blocks.stop + 1],
+                self.centres,
+                metric,
+                self.travel,
+                self.labels,
+                self.rivals,
+                self.slack,
+                self.sums[blocks],
+                self.sizes[blocks],
+            )
+
+        work = self.n_due * (len(self.centres) + 24) * (points.row_length + 12) + 40 * points.n_rows
+        shares = points.shares(len(self.edges) - 1, work)
+        self.n_due = sum(in_order(run, shares, points.n_threads))
+
+    def move_centres(self) -> float:
+        """Move the centres to their rows' means, and give the fall in squared error."""
+        return passes.move_centres(
+            self.sums, self.sizes, self.points.least_size, self.centres, self.travel
+        )
+
+    def forget_bounds(self) -> None:
+        """Make the next `assign` look at every row and add up the sums afresh."""
+        self.slack.fill(-np.inf)
+        self.labels.fill(-1)
+        self.sums.fill(0)
+        self.sizes.fill(0)
+        self.n_due = self.points.n_rows
+
+    def costs(self) -> np.ndarray:
+        """Give each row's cost in its own cluster."""
+        return self.points.costs(self.labels, self.centres, self.metric)
+
+    def has_empty_cluster(self) -> bool:
+        """Say whether some centre has no rows."""
+        return bool(self.sizes.sum(axis=0).min() <= self.points.least_size)
+
+    def with_centres(self, new: np.ndarray, costs: np.ndarray) -> Self:
+        """Add centres. Only the rows for which one comes first or second lose their bounds."""
+        old = len(self.centres)
+        grown = self._copy(
+            centres=np.concatenate([self.centres, new]),
+            sums=np.concatenate([self.sums, np.zeros((len(self.sums), *new.shape))], axis=1),
+            sizes=np.concatenate([self.sizes, np.zeros((len(self.sums), len(new)))], axis=1),
+            travel=np.concatenate([self.travel, np.zeros(len(new), np.float32)]),
+        )
+        clusters = np.empty_like(self.labels)
+        for cluster in range(old, old + len(new)):
+            clusters.fill(cluster)
+            offered = self.points.costs(clusters, grown.centres)
+            passes.offer_rival(
+                cluster, offered, costs, grown.travel, grown.labels, grown.rivals, grown.slack
+            )
+        return grown
+
+    def without_centres(self, gone: np.ndarray) -> Self:
+        """Remove centres. Only the rows that had one first or second lose their bounds."""
+        kept = np.ones(len(self.centres), bool)
+        kept[gone] = False
+        renumbered = np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+        labels, rivals = renumbered.take(self.labels), renumbered.take(self.rivals)
+        return self._copy(
+            centres=self.centres[kept],
+            sums=self.sums.compress(kept, axis=1),
+            sizes=self.sizes.compress(kept, axis=1),
+            travel=self.travel[kept],
+            labels=labels,
+            rivals=np.maximum(rivals, 0),
+            slack=np.where((labels | rivals) < 0, np.float32(-np.inf), self.slack),
+        )
+
+    def transfer_rows(self) -> float:
+        """Move single rows where that pays once both means follow; give the fall in error."""
+        points, sizes = self.points, self.sizes.sum(axis=0)
+        # Leaving a cluster of size s saves s / (s - 1) times the cost, so only near ties can pay.
+        reach = 1 + 4 * points.weights / np.maximum(sizes, points.least_size).take(self.labels)
+        near = points.costs(self.rivals, self.centres) < reach * self.costs()
+        self.sums[0], self.sizes[0] = self.sums.sum(axis=0), sizes
+        self.sums[1:] = self.sizes[1:] = 0
+        return passes.transfer_rows(
+            points.packed,
+            points.weights,
+            np.flatnonzero(near),
+            points.least_size,
+            self.centres,
+            self.labels,
+            self.rivals,
+            self.sums[0],
+            self.sizes[0],
+        )
+
+    def _copy(self, **changed: Any) -> Self:
+        other = copy.copy(self)
+        for name in ("labels", "rivals", "slack"):
+            if name not in changed:
+                changed[name] = getattr(self, name).copy()
+        vars(other).update(changed)
+        return other

@@ -1,0 +1,139 @@
+"""The global search: grow the clusters one at a time, then move the least useful ones."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersift.engine.progress import tracked
+from clustersift.engine.rows import Block
+from clustersift.engine.threads import serial_blas
+from clustersift.kmeans.candidates import best_row, promising_centres
+from clustersift.kmeans.lloyd import refine, to_means
+from clustersift.kmeans.partition import Partition, Points
+
+N_CANDIDATES = 32
+PATH_TOL, PATH_ITER = 1e-3, 20
+SWAP_TOL, SWAP_ITER = 2e-4, 40
+WIDEST_SWAP = 5
+EXTRA = 0
+MORE = 30
+
+
+class Solution(NamedTuple):
+    """A partition, with each row's cost and their weighted sum."""
+
+    partition: Partition
+    costs: np.ndarray
+    error: float
+
+
+# Gives a refined partition with one more cluster.
+Step = Callable[[Solution], Partition]
+
+
+def measured(partition: Partition) -> Solution:
+    """Cost a partition's rows."""
+    costs = partition.costs()
+    return Solution(partition, costs, float(partition.points.weights @ costs))
+
+
+def one_cluster(points: Points) -> Partition:
+    """Put all rows in one cluster, about their centroid."""
+    partition = Partition(points, np.zeros((1, points.n_columns)))
+    refine(partition, to_means(0), 1)
+    return partition
+
+
+class Level(NamedTuple):
+    """The clusters at one k of the path."""
+
+    centres: np.ndarray
+    metric: np.ndarray | None = None
+
+
+def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], Solution]:
+    """Add one cluster at a time. Give every level and the last solution.
+
+    The path ends early when no row is left to part from its centre.
+    """
+    solution = measured(start)
+    path = [Level(start.centres, start.metric)]
+    for _ in tracked("Adding clusters", range(1, n_clusters), n_clusters - 1):
+        if solution.error == 0:
+            break
+        solution = measured(step(solution))
+        path.append(Level(solution.partition.centres, solution.partition.metric))
+    return path, solution
+
+
+def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
+    """The step of unweighted k-means, trying "all" rows or a sample of candidates."""
+
+    def step(solution: Solution) -> Partition:
+        partition, costs, error = solution
+        if isinstance(n_candidates, str):
+            new = best_row(partition.points, costs)
+        else:
+            new = promising_centres(partition, costs, 1, n_candidates, rng)
+        grown = partition.with_centres(new, costs)
+        refine(grown, to_means(PATH_TOL * error), PATH_ITER)
+        return grown
+
+    return step
+
+
+def swap_centres(best: Solution, rng: np.random.Generator) -> Solution:
+    """Add a few centres, remove as many of the least useful, and keep the result if it is better.
+
+    Each failure narrows the swap by one. Small tables, where tries are cheap, get more of them.
+    """
+    points, n_clusters = best.partition.points, len(best.partition.centres)
+    widest = min(WIDEST_SWAP, (n_clusters + 1) // 2)
+    patience = WIDEST_SWAP + EXTRA + min(MORE, 4000 // points.n_rows)
+    for failure in tracked("Moving clusters", range(patience * (n_clusters > 1)), patience):
+        while best.error > 0:
+            trial = _swap(best, widest - failure % widest, rng)
+            gain = 1 - trial.error / best.error
+            if gain > 0:
+                best = trial
+            if gain < SWAP_TOL:
+                break
+    return best
+
+
+def _swap(solution: Solution, count: int, rng: np.random.Generator) -> Solution:
+    partition, costs, error = solution
+    new = promising_centres(partition, costs, count, N_CANDIDATES + 4 * count, rng)
+    grown = partition.with_centres(new, costs)
+    refine(grown, to_means(SWAP_TOL * error), SWAP_ITER)
+    shrunk = grown.without_centres(_least_useful(grown, len(new)))
+    refine(shrunk, to_means(SWAP_TOL * error), SWAP_ITER)
+    return measured(shrunk)
+
+
+def _least_useful(partition: Partition, count: int) -> np.ndarray:
+    """Pick the centres whose rows lose least by going to their runners-up."""
+    points, centres = partition.points, partition.centres
+    extra = points.costs(partition.rivals, centres) - partition.costs()
+    loss = np.bincount(partition.labels, points.weights * extra, len(centres))
+    gone = []
+    for _ in range(count):
+        gone.append(int(loss.argmin()))
+        gaps = np.square(centres - centres[gone[-1]]).sum(axis=1)
+        gaps[gone] = loss[gone] = np.inf
+        # Its nearest neighbour inherits its rows, and so is no longer cheap to lose.
+        loss[gaps.argmin()] = np.finfo(float).max
+    return np.array(gone)
+
+
+@serial_blas()
+def centre_path(
+    points: Block, max_k: int, rng: np.random.Generator, weights: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Give k-means centres for k = 1..max_k on rows in memory (float32 or float64, of order 1).
+
+    The list is shorter if the rows run out of distinct values.
+    """
+    path, _ = grow(one_cluster(Points(points, weights)), max_k, plain_step(N_CANDIDATES, rng))
+    return [level.centres for level in path]

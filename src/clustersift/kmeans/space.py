@@ -1,0 +1,86 @@
+"""The coordinates that k-means works in: centred, of order 1, and float32 where that suffices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from clustersift.engine.compiling import compiled
+from clustersift.engine.inputs import refuse_bad_values
+from clustersift.engine.rows import Block, LocalRows, dense, read_only, stack
+
+MEDIAN_ROWS = 63
+# A new row may lie anywhere, but its square must fit in float32.
+FARTHEST = 1e17
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """A row x has the coordinates (x - origin) * scale."""
+
+    origin: np.ndarray
+    scale: np.ndarray
+    single: bool = True
+
+    def __post_init__(self) -> None:
+        for values in (self.origin, self.scale):
+            if values.dtype != np.float64 or values.ndim != 1 or not np.isfinite(values).all():
+                raise ValueError("An origin and a scale are vectors of finite float64 values.")
+        if self.origin.shape != self.scale.shape or not (self.scale > 0).all():
+            raise ValueError("A scale needs one positive value for each column.")
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The type of the coordinates."""
+        return np.dtype(np.float32 if self.single else np.float64)
+
+    def points(self, block: Block, names: Sequence[str] | None = None) -> Block:
+        """Give a block's coordinates. `names` serve the error on NaN and infinity."""
+        if isinstance(block, np.ndarray):
+            points = np.empty(block.shape, self.dtype)
+            if not _shift_and_scale(read_only(block), self.origin, self.scale, points):
+                refuse_bad_values(block, names)
+            return read_only(points)
+        refuse_bad_values(block, names)
+        # The origin is a median, so it is 0 wherever most values are, and few cells fill up.
+        if self.origin.any():
+            ones = sparse.csr_array(np.ones((block.shape[0], 1)))
+            block = block - ones @ sparse.csr_array(self.origin[None])
+        values = np.clip(block.data * self.scale[block.indices], -FARTHEST, FARTHEST)
+        return sparse.csr_array((values.astype(self.dtype), block.indices, block.indptr), block.shape)
+
+    def all_points(self, rows: LocalRows) -> Block:
+        """Give the coordinates of all rows, with no other copy of them on the way."""
+        if rows.is_sparse:
+            return stack(list(rows.each_block(self.points)))
+        return rows.per_row(self.points, dtype=self.dtype, width=rows.n_columns)
+
+    def restore(self, centres: np.ndarray) -> np.ndarray:
+        """Give coordinates in the user's units."""
+        return centres / self.scale + self.origin
+
+
+def middle(rows: Block) -> np.ndarray:
+    """Give the median of some of the rows: an origin that no wild cell can drag away."""
+    some = dense(rows[:: -(-rows.shape[0] // MEDIAN_ROWS)])
+    return np.partition(some, len(some) // 2, axis=0)[len(some) // 2].astype(np.float64)
+
+
+def common_scale(deviations: np.ndarray) -> np.ndarray:
+    """Give all columns one factor, a power of two so that it rounds nothing."""
+    exponent = np.frexp(deviations.max())[1]
+    return np.full(len(deviations), np.ldexp(1.0, -max(exponent, -1000)))
+
+
+@compiled
+def _shift_and_scale(block: Any, origin: Any, scale: Any, points: Any) -> bool:
+    """Fill `points`, and say whether every value was within reach."""
+    n_far = 0
+    for i in range(len(block)):
+        for j in range(block.shape[1]):
+            value = (block[i, j] - origin[j]) * scale[j]
+            n_far += not abs(value) < FARTHEST
+            points[i, j] = max(min(value, FARTHEST), -FARTHEST)
+    return n_far == 0
