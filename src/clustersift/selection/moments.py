@@ -1,0 +1,134 @@
+"""The weighted correlations that the default search needs, from a sample or from all rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from clustersift.engine.rows import Block, Rows
+from clustersift.selection.terms import Scaling, Terms
+
+FULL_PASSES = 3  # the most that one search makes for correlations between terms
+
+
+class Response(Protocol):
+    """What the picked columns should explain."""
+
+    def weights(self, y: Any, n_rows: int) -> np.ndarray:
+        """Give each row's weight."""
+
+    def values(self, columns: Block, y: Any) -> np.ndarray:
+        """Give a few numbers for each row, from its scaled columns or its target."""
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """Rows whose terms are in memory, so that a pass is one matrix product."""
+
+    terms: Terms
+    weights: np.ndarray
+    values: np.ndarray
+
+    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+        """Apply a summary to the rows."""
+        return function(self.terms, self.weights, lambda: self.values, *shared)
+
+    def part(self, rows: Any) -> "HeldRows":
+        """Give some of the rows, without product terms."""
+        return HeldRows(Terms(self.terms.columns[rows]), self.weights[rows], self.values[rows])
+
+    def with_products(self, pairs: np.ndarray, centres: np.ndarray) -> "HeldRows":
+        """Give the same rows with product terms."""
+        return HeldRows(self.terms.with_products(pairs, centres), self.weights, self.values)
+
+
+@dataclass(frozen=True)
+class StreamedRows:
+    """Rows that are scaled block by block in every pass."""
+
+    rows: Rows
+    y: Any
+    scaling: Scaling
+    response: Response
+    pairs: np.ndarray
+    centres: np.ndarray
+
+    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+        """Add a summary up over the blocks."""
+        recipe = (self.scaling, self.response, self.pairs, self.centres)
+        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=[self.y])
+
+
+class Moments:
+    """Each term's correlation with the response, and on demand with the other terms.
+
+    The response is scaled to a total variance of 1. No matrix of all pairs is ever formed.
+    """
+
+    def __init__(self, rows: HeldRows | StreamedRows) -> None:
+        self.rows = rows
+        self.weight, weight_squares, sums, squares, totals, total_squares = rows.total(_first_sums)
+        self.n_effective = self.weight**2 / weight_squares
+        self.mean = sums[0] / self.weight
+        variance = squares / self.weight - self.mean**2
+        self.varies = variance > 1e-5 * squares / self.weight
+        self.per_deviation = self.varies / np.sqrt(np.where(self.varies, variance, 1))
+        self.response_mean = totals / self.weight
+        spread = total_squares / self.weight - self.response_mean @ self.response_mean
+        self.per_spread = 1 / np.sqrt(spread) if spread > 1e-12 else 0.0
+        self.cross = np.ascontiguousarray(sums[1:], np.float32)
+        self.cross -= np.outer(totals.astype(np.float32), self.mean.astype(np.float32))
+        self._per_sum = (self.per_deviation / self.weight).astype(np.float32)
+        self.cross *= self._per_sum * np.float32(self.per_spread)
+        self.known: dict[int, np.ndarray] = {}
+        self.is_streamed = isinstance(rows, StreamedRows)
+        self.passes_left = FULL_PASSES
+
+    def fetch(self, terms: Any) -> None:
+        """Find these terms' correlations with all terms, in one pass."""
+        wanted = [term for term in terms if term not in self.known]
+        if wanted:
+            sums = self.rows.total(
+                _pair_sums, wanted, self.mean[wanted], self.per_deviation[wanted]
+            )
+            found = np.multiply(sums, self._per_sum, dtype=np.float32, order="C")
+            self.known.update(zip(wanted, found, strict=True))
+            self.passes_left -= 1
+
+    def correlations(self, term: int) -> np.ndarray:
+        """Give one term's correlation with every term."""
+        self.fetch([term])
+        return self.known[term]
+
+    def standardised(self, rows: HeldRows, terms: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Give some terms and the response of any rows, on the scale of these moments."""
+        picked = (rows.terms.pick(terms) - self.mean[terms]) * self.per_deviation[terms]
+        return picked, (rows.values - self.response_mean) * self.per_spread
+
+
+def _on_terms(block: Block, y: Any, recipe: Any, function: Callable[..., Any], shared: Any) -> Any:
+    scaling, response, pairs, centres = recipe
+    terms = Terms(scaling.apply(block)).with_products(pairs, centres)
+    weights = response.weights(y, block.shape[0])
+    return function(terms, weights, lambda: response.values(terms.columns, y), *shared)
+
+
+def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndarray]) -> Any:
+    values = respond()
+    weighted = values * weights[:, None]
+    return (
+        weights.sum(),
+        weights @ weights,
+        terms.sums(np.column_stack([weights, weighted])),
+        terms.squares(weights),
+        weighted.sum(axis=0),
+        np.vdot(weighted, values),
+    )
+
+
+def _pair_sums(
+    terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any, per_deviation: Any
+) -> np.ndarray:
+    # One side is centred, which centres the product: the other side can stay sparse.
+    return terms.sums((terms.pick(wanted) - mean) * per_deviation * weights[:, None])

@@ -1,0 +1,64 @@
+"""The default search, from start to end: on the rows in memory, then on all rows if there are more."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustersift.engine.rows import Rows
+from clustersift.selection.base import Selection
+from clustersift.selection.groups import with_groups
+from clustersift.selection.interactions import find_pairs
+from clustersift.selection.moments import HeldRows, Moments, Response, StreamedRows
+from clustersift.selection.scatter import RidgeScatter
+from clustersift.selection.search import Candidates, Picks, forward_search
+from clustersift.selection.terms import Scaling
+
+LEAST_RIDGE = 1e-4
+
+
+class Plan(NamedTuple):
+    """What a search is asked to do."""
+
+    candidates: Candidates
+    ridge: float
+    interactions: bool = False
+    merit: np.ndarray | None = None
+
+
+class Search(NamedTuple):
+    """A finished search."""
+
+    picks: Picks
+    criterion: RidgeScatter
+
+    def selection(self, count: int) -> Selection:
+        """Give the first picks with their groups."""
+        criterion = self.criterion
+        n_copies = int(np.count_nonzero(np.diff([0, *criterion.n_taken_at[:count]]) == 0))
+        picks = self.picks.first(count)
+        return with_groups(picks, criterion.moments, criterion.candidates, n_copies)
+
+
+def search_held(rows: HeldRows, plan: Plan, count: int) -> Search:
+    """Search rows in memory, and once more if products of columns turn out to matter."""
+    criterion = _criterion(Moments(rows), plan, rows.terms.pairs)
+    picks = forward_search(criterion, plan.candidates, count)
+    if plan.interactions and len(pairs := find_pairs(rows, criterion)):
+        rows = rows.with_products(pairs, criterion.moments.mean)
+        return search_held(rows, plan._replace(interactions=False), count)
+    return Search(picks, criterion)
+
+
+def search_all(
+    rows: Rows, y: Any, scaling: Scaling, response: Response, plan: Plan, trial: Search, count: int
+) -> Search:
+    """Repeat a search on all rows. The trial on a sample says which correlations to fetch first."""
+    pairs, centres = trial.criterion.pairs, trial.criterion.moments.mean
+    moments = Moments(StreamedRows(rows, y, scaling, response, pairs, centres))
+    criterion = _criterion(moments, plan, pairs)
+    criterion.expect(trial.picks.sources.tolist())
+    return Search(forward_search(criterion, plan.candidates, count), criterion)
+
+
+def _criterion(moments: Moments, plan: Plan, pairs: np.ndarray) -> RidgeScatter:
+    return RidgeScatter(moments, plan.candidates, max(plan.ridge, LEAST_RIDGE), pairs, plan.merit)

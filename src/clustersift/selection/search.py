@@ -1,0 +1,98 @@
+"""The one forward search, and what it may choose from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from clustersift.engine.progress import tracked
+
+# Gains this close count as equal and the first column wins, so that rounding decides nothing.
+TIE = 2e-5
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """What can be picked. A source is one or more matrix columns that are picked as a whole."""
+
+    source_of: np.ndarray  # each matrix column's source, numbered from 0
+    usable: np.ndarray  # matrix columns that vary and are not excluded
+    forced: tuple[int, ...] = ()  # sources that are picked first
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """How many usable columns each source has."""
+        return np.bincount(self.source_of[self.usable], minlength=self.source_of.max() + 1)
+
+    @cached_property
+    def count(self) -> int:
+        """How many sources can be picked."""
+        return int(np.count_nonzero(self.widths))
+
+    @cached_property
+    def are_columns(self) -> bool:
+        """Whether each source is just the column of the same number."""
+        return np.array_equal(self.source_of, np.arange(len(self.source_of)))
+
+    def columns(self, source: int) -> list[int]:
+        """Give a source's usable columns."""
+        if self.are_columns:
+            return [source]
+        return np.flatnonzero((self.source_of == source) & self.usable).tolist()
+
+    def best_of_each(self, values: np.ndarray) -> np.ndarray:
+        """Turn a value for each column into the highest value of each source."""
+        if self.are_columns:
+            return values
+        best = np.full(len(self.widths), -np.inf)
+        np.maximum.at(best, self.source_of[self.usable], values[self.usable])
+        return best
+
+
+class Criterion(Protocol):
+    """A measure of a growing set of sources."""
+
+    def gains(self, is_open: np.ndarray) -> np.ndarray:
+        """Rate each source as the next pick. Only those marked open matter."""
+
+    def take(self, source: int) -> float:
+        """Add a source to the set, and say what it added to the measure."""
+
+
+class Picks(NamedTuple):
+    """Sources in the order picked, and what each added."""
+
+    sources: np.ndarray
+    gains: np.ndarray
+
+    def first(self, count: int) -> "Picks":
+        """Give the picks of a search that stopped earlier."""
+        return Picks(self.sources[:count], self.gains[:count])
+
+
+def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> Picks:
+    """Take the forced sources, then the best remaining one again and again, `count` in all."""
+    is_open = candidates.widths > 0
+    picks = Picks(np.empty(count, np.intp), np.empty(count))
+    for step in tracked("Picking columns", range(count), count):
+        if step < len(candidates.forced):
+            source = candidates.forced[step]
+        else:
+            source = first_best(np.where(is_open, criterion.gains(is_open), -np.inf))
+        is_open[source] = False
+        picks.sources[step], picks.gains[step] = source, criterion.take(source)
+    return picks
+
+
+def first_best(values: np.ndarray) -> int:
+    """Give the first position whose value ties with the highest."""
+    best = values[values.argmax()]
+    return int((values >= best * (1 - TIE if best > 0 else 1 + TIE)).argmax())
+
+
+def highest(values: np.ndarray, count: int) -> np.ndarray:
+    """Give the positions of the `count` highest values, in no particular order."""
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.argpartition(values, -count)[-count:]
