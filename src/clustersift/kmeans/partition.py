@@ -73,8 +73,30 @@ class Points:
         return partition.labels
 
 
-class Partition:
-    """Centres, each row's cluster, and the clusters' running sums.
+class Clusters:
+    """Centres, their metric if they have one, and the sums of their rows in each block.
+
+    With a metric, the sums of the columns are followed by the sums of their squares.
+    """
+
+    sums: np.ndarray
+    sizes: np.ndarray
+    least_size: float
+
+    def __init__(self, centres: np.ndarray, metric: np.ndarray | None, dtype: np.dtype) -> None:
+        self.centres = np.array(centres, dtype, order="C")
+        self.metric = None if metric is None else np.array(metric, dtype, order="C")
+        self.travel = np.zeros(len(centres), np.float32)
+
+    def move_centres(self) -> float:
+        """Move the centres to their rows' means, and give the fall in squared error."""
+        return passes.move_centres(
+            self.sums, self.sizes, self.least_size, self.centres, self.travel
+        )
+
+
+class Partition(Clusters):
+    """Clusters of rows that are held in memory, with each row's label.
 
     Each row remembers its runner-up and the margin by which that lost. It is looked at again only
     when the two centres have travelled far enough to close the margin. These bounds outlive the
@@ -89,15 +111,13 @@ class Partition:
         metric: np.ndarray | None = None,
         keep_sums: bool = True,
     ) -> None:
-        self.points = points
-        self.centres = np.array(centres, points.dtype, order="C")
-        self.metric = None if metric is None else np.array(metric, points.dtype, order="C")
+        super().__init__(centres, metric, points.dtype)
+        self.points, self.least_size = points, points.least_size
         self.edges = points.edges(len(centres))
         n_sums = len(self.edges) - 1 if keep_sums else 0
         width = points.n_columns * (1 if metric is None else 2)
         self.sums = np.zeros((n_sums, len(centres), width))
         self.sizes = np.zeros((n_sums, len(centres)))
-        self.travel = np.zeros(len(centres), np.float32)
         self.labels = np.full(points.n_rows, -1, np.int32)
         self.rivals = np.zeros(points.n_rows, np.int32)
         self.slack = np.full(points.n_rows, -np.inf, np.float32)
@@ -127,12 +147,6 @@ class Partition:
         shares = points.shares(len(self.edges) - 1, work)
         self.n_due = sum(in_order(run, shares, points.n_threads))
 
-    def move_centres(self) -> float:
-        """Move the centres to their rows' means, and give the fall in squared error."""
-        return passes.move_centres(
-            self.sums, self.sizes, self.points.least_size, self.centres, self.travel
-        )
-
     def forget_bounds(self) -> None:
         """Make the next `assign` look at every row and add up the sums afresh."""
         self.slack.fill(-np.inf)
@@ -144,10 +158,6 @@ class Partition:
     def costs(self) -> np.ndarray:
         """Give each row's cost in its own cluster."""
         return self.points.costs(self.labels, self.centres, self.metric)
-
-    def has_empty_cluster(self) -> bool:
-        """Say whether some centre has no rows."""
-        return bool(self.sizes.sum(axis=0).min() <= self.points.least_size)
 
     def with_centres(self, new: np.ndarray, costs: np.ndarray) -> Self:
         """Add centres. Only the rows for which one comes first or second lose their bounds."""

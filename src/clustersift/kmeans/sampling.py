@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersift.engine.rows import Block, Rows, dense
 from clustersift.kmeans.partition import Points
-from clustersift.kmeans.space import Space, common_scale, middle
+from clustersift.kmeans.space import Space, middle, round_unit
 
 PILOT_ROWS = 1024
 PILOT_CELLS = 2**22
@@ -70,7 +70,7 @@ def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: np.ndarray | 
     origin = middle(pilot)
     scale = np.ones(rows.n_columns) if scale is None else np.maximum(scale, scale.max() * 1e-30)
     reach = np.sort(np.abs(pilot - origin) @ scale)
-    space = Space(origin, scale * common_scale(reach[[count * 9 // 10]] + reach[-1] * 1e-15)[0])
+    space = Space(origin, scale / round_unit(reach[count * 9 // 10] + reach[-1] * 1e-15))
     points = space.points(pilot)
     anchors = points[: min(N_ANCHORS, count // 2)].copy()
     costs = _anchor_costs(points[len(anchors) :], anchors)

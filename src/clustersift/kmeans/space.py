@@ -1,12 +1,14 @@
 """The coordinates that k-means works in: centred, of order 1, and float32 where that suffices."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.compiling import compiled
 from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.rows import Block, LocalRows, dense, read_only, stack
@@ -18,10 +20,11 @@ FARTHEST = 1e17
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """A row x has the coordinates (x - origin) * scale."""
+    """A row x has the coordinates (x - origin) * scale. Costs are reported in `unit`s of them."""
 
     origin: np.ndarray
     scale: np.ndarray
+    unit: float = 1.0
     single: bool = True
 
     def __post_init__(self) -> None:
@@ -35,6 +38,10 @@ class Space:
     def dtype(self) -> np.dtype:
         """The type of the coordinates."""
         return np.dtype(np.float32 if self.single else np.float64)
+
+    def doubled(self) -> Self:
+        """Give the same coordinates in float64."""
+        return replace(self, single=False)
 
     def points(self, block: Block, names: Sequence[str] | None = None) -> Block:
         """Give a block's coordinates. `names` serve the error on NaN and infinity."""
@@ -68,10 +75,15 @@ def middle(rows: Block) -> np.ndarray:
     return np.partition(some, len(some) // 2, axis=0)[len(some) // 2].astype(np.float64)
 
 
-def common_scale(deviations: np.ndarray) -> np.ndarray:
-    """Give all columns one factor, a power of two so that it rounds nothing."""
-    exponent = np.frexp(deviations.max())[1]
-    return np.full(len(deviations), np.ldexp(1.0, -max(exponent, -1000)))
+def round_unit(length: float) -> float:
+    """Give a power of two near a length, since dividing by one rounds nothing."""
+    return math.ldexp(1.0, min(max(math.frexp(length)[1], -1000), 1000))
+
+
+def uniform_space(sample: Block, columns: ColumnSummary) -> Space:
+    """Give coordinates that keep the columns' relative sizes."""
+    unit = round_unit(columns.deviation.max())
+    return Space(middle(sample), np.full(sample.shape[1], 1 / unit), unit)
 
 
 @compiled

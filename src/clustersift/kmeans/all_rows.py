@@ -1,0 +1,123 @@
+"""Passes over all the rows, after a search on a sample of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustersift.engine.rows import Block, LocalRows, Rows
+from clustersift.kmeans import passes
+from clustersift.kmeans.assigner import Assigner
+from clustersift.kmeans.partition import EMPTY_SHARE, Clusters, Partition, Points
+from clustersift.kmeans.search import Level
+from clustersift.kmeans.space import Space
+
+# Labelling the rows at every k costs k**2 / 2 distances and k bytes a row, so it has limits.
+MOST_LABELLED_LEVELS = 128
+MOST_STORED_LABELS = 2**27
+
+
+class StreamedPartition(Clusters):
+    """A partition of rows that are not held: each `assign` is one full pass, with no bounds."""
+
+    def __init__(self, rows: Rows, weights: Any, space: Space, level: Level) -> None:
+        super().__init__(level.centres, level.metric, space.dtype)
+        self.rows, self.weights, self.space = rows, weights, space
+
+    def assign(self) -> None:
+        """Add up each cluster's rows."""
+        level = Level(self.centres, self.metric)
+        sums, sizes = self.rows.summarise(_tally, self.space, level, aligned=(self.weights,))
+        self.sums, self.sizes = sums[None], sizes[None]
+        self.least_size = EMPTY_SHARE * float(sizes.sum())
+
+
+def exact_means(rows: LocalRows, space: Space, partition: Partition) -> np.ndarray:
+    """Give the clusters' means from the rows as given, free of float32's rounding."""
+    aligned = (partition.points.weights, partition.labels)
+    shared = (space.doubled(), len(partition.centres))
+    sums, sizes = rows.summarise(_exact_sums, *shared, aligned=aligned)
+    sizes = sizes[:, None]
+    return np.divide(sums, sizes, out=partition.centres.astype(np.float64), where=sizes > 0)
+
+
+class Model(NamedTuple):
+    """A fitted k: the model, its cost over all rows, and the rows' labels if they were kept."""
+
+    assigner: Assigner
+    cost: float
+    labels: Any
+
+
+def label_path(rows: Rows, weights: Any, space: Space, path: list[Level]) -> list[Model]:
+    """Assign all rows at each k in one pass, and number each k's clusters by falling size.
+
+    A k past the limits keeps its centres, but has no labels and NaN for a cost.
+    """
+    drafts = [_draft(space, level) for level in path]
+    n_early = min(len(path) - 1, MOST_LABELLED_LEVELS)
+    if not rows.is_lazy:
+        n_early = min(n_early, MOST_STORED_LABELS // rows.n_rows)
+    labelled = [*drafts[:n_early], drafts[-1]]
+    places = None
+    if not rows.is_lazy:
+        places = np.empty((len(labelled), rows.n_rows), np.min_scalar_type(len(path)))
+    aligned = (weights, None if places is None else places.T)
+    costs, *sizes = rows.summarise(_label, labelled, aligned=aligned)
+    models = []
+    for at, draft in enumerate(labelled):
+        assigner, numbers = _by_size(draft, sizes[at])
+        if places is not None:
+            places[at] = numbers.astype(places.dtype).take(places[at])
+        labels = assigner.predict(rows) if places is None else places[at]
+        models.append(Model(assigner, float(costs[at]), labels))
+    unlabelled = [Model(draft, np.nan, None) for draft in drafts[n_early:-1]]
+    return [*models[:-1], *unlabelled, models[-1]]
+
+
+def _draft(space: Space, level: Level) -> Assigner:
+    metric = None if level.metric is None else level.metric.astype(np.float64)
+    numbers = np.arange(len(level.centres), dtype=np.int32)
+    return Assigner(space, level.centres.astype(np.float64), metric, numbers)
+
+
+def _by_size(draft: Assigner, sizes: np.ndarray) -> tuple[Assigner, np.ndarray]:
+    """Drop centres without rows and number the rest. Equal sizes go by the centres' columns."""
+    ranked = sorted(
+        range(len(sizes)), key=lambda h: (-sizes[h], draft.centres[h, :64].astype("f4").tolist())
+    )
+    numbers = np.argsort(ranked).astype(np.int32)
+    kept = sizes > 0
+    metric = None if draft.metric is None else draft.metric[kept]
+    return Assigner(draft.space, draft.centres[kept], metric, numbers[kept]), numbers
+
+
+def _tally(block: Block, weights: Any, space: Space, level: Level) -> tuple[np.ndarray, ...]:
+    partition = Partition(Points(space.points(block), weights), *level)
+    partition.assign()
+    return partition.sums.sum(axis=0), partition.sizes.sum(axis=0)
+
+
+def _exact_sums(
+    block: Block, weights: np.ndarray, labels: np.ndarray, space: Space, n_clusters: int
+) -> tuple[np.ndarray, ...]:
+    points = Points(space.points(block), weights)
+    sums, sizes = np.zeros((n_clusters, points.n_columns)), np.zeros(n_clusters)
+    passes.total_rows(points.packed, points.numbers, labels, points.weights, sums, sizes)
+    return sums, sizes
+
+
+def _label(block: Block, weights: Any, out: Any, models: list[Assigner]) -> tuple[np.ndarray, ...]:
+    """Give each model's cost and cluster sizes, and write the rows' places into `out`."""
+    last = models[-1]
+    points = Points(last.space.points(block), weights)
+    # A row of weight 0 still needs its cluster to exist.
+    presence = None if weights is None else np.maximum(weights, 1e-300)
+    costs, sizes = np.empty(len(models)), []
+    for at, model in enumerate(models):
+        places = model.nearest(points)
+        measured = last.exact_points(block, weights) if model is last else points
+        costs[at] = model.cost_of(measured, places)
+        sizes.append(np.bincount(places, presence, len(model.centres)))
+        if out is not None:
+            out[:, at] = places
+    return costs, *sizes

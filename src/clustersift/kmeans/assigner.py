@@ -1,0 +1,110 @@
+"""A fitted k-means model as plain arrays: all that new rows need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clustersift.engine.rows import Block, Rows, dense
+from clustersift.kmeans.partition import Points
+from clustersift.kmeans.space import Space
+
+Names = Sequence[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Assigner:
+    """Centres in `space`, each cluster's factors on squared differences, and its public number.
+
+    Centres stay in the order that the search left them, since that order settles exact ties.
+    """
+
+    space: Space
+    centres: np.ndarray
+    metric: np.ndarray | None
+    numbers: np.ndarray
+
+    def __post_init__(self) -> None:
+        if self.numbers.ndim != 1 or self.numbers.dtype.kind != "i" or not len(self.numbers):
+            raise ValueError("Cluster numbers must be a vector of integers.")
+        if not np.array_equal(np.sort(self.numbers), np.arange(len(self.numbers))):
+            raise ValueError("Cluster numbers must run from 0, each once.")
+        for values in (self.centres, self.centres if self.metric is None else self.metric):
+            if values.shape != (len(self.numbers), self.n_columns) or values.dtype != np.float64:
+                raise ValueError("Centres and weights must be float64, with a row per cluster.")
+            if not (np.abs(values) < 1e18).all():
+                raise ValueError("Centres and weights must be finite and of moderate size.")
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns that a row must have."""
+        return len(self.space.origin)
+
+    def in_public_order(self, per_centre: np.ndarray) -> np.ndarray:
+        """Sort values that have an entry for each centre by cluster number."""
+        return per_centre[np.argsort(self.numbers)]
+
+    def predict(self, rows: Rows, names: Names = None) -> Any:
+        """Give each row's cluster."""
+        return self._checked(rows).per_row(_labels, self, names, dtype=np.int32)
+
+    def distances(self, rows: Rows, names: Names = None) -> Any:
+        """Give the root of each row's cost in each cluster."""
+        width = len(self.centres)
+        return self._checked(rows).per_row(_distances, self, names, dtype=rows.dtype, width=width)
+
+    def total_cost(self, rows: Rows, weights: Any, names: Names = None) -> float:
+        """Give the weighted sum of the rows' costs in their own clusters."""
+        return self._checked(rows).summarise(_total_cost, self, names, aligned=(weights,))
+
+    def nearest(self, points: Points) -> np.ndarray:
+        """Give each point's centre, by its place in `centres`."""
+        return points.nearest(self.centres, self.metric)
+
+    def cost_of(self, points: Points, places: np.ndarray) -> float:
+        """Add up the points' costs at these centres, in the user's units."""
+        centres = self.centres.astype(points.dtype, copy=False)
+        metric = None if self.metric is None else self.metric.astype(points.dtype, copy=False)
+        total = float(points.weights @ points.costs(places, centres, metric))
+        return total * self.space.unit * self.space.unit
+
+    def exact_points(self, block: Block, weights: Any = None, names: Names = None) -> Points:
+        """Give a block's coordinates in float64, whatever type the search worked in."""
+        return Points(self.space.doubled().points(block, names), weights)
+
+    def _checked(self, rows: Rows) -> Rows:
+        if rows.n_columns != self.n_columns:
+            raise ValueError(f"The model needs {self.n_columns} columns; got {rows.n_columns}.")
+        return rows
+
+
+def _places(block: Block, model: Assigner, names: Names) -> np.ndarray:
+    return model.nearest(Points(model.space.points(block, names)))
+
+
+def _labels(block: Block, model: Assigner, names: Names) -> np.ndarray:
+    return model.numbers.take(_places(block, model, names))
+
+
+def _total_cost(block: Block, weights: Any, model: Assigner, names: Names) -> float:
+    places = _places(block, model, names)
+    return model.cost_of(model.exact_points(block, weights), places)
+
+
+def _distances(block: Block, model: Assigner, names: Names) -> np.ndarray:
+    points = model.exact_points(block, names=names)
+    centres = model.in_public_order(model.centres)
+    metric = None if model.metric is None else model.in_public_order(model.metric)
+    matrix = points.matrix
+    if metric is None:
+        scaled, own = centres, ((matrix * matrix) @ np.ones(points.n_columns))[:, None]
+    else:
+        scaled, own = metric * centres, dense((matrix * matrix) @ metric.T)
+    costs = dense(matrix @ (-2 * scaled.T))
+    costs += own
+    costs += (scaled * centres).sum(axis=1)
+    # Expanded squares lose a short distance in their rounding, so those are measured again.
+    rows, clusters = np.divmod(np.flatnonzero(costs < 1e-5 * own), len(centres))
+    costs[rows, clusters] = points.costs(clusters.astype(np.int32), centres, metric, rows)
+    return np.multiply(np.sqrt(costs, out=costs), model.space.unit, out=costs)

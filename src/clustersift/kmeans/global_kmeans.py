@@ -1,0 +1,92 @@
+"""`GlobalKMeans`."""
+
+from typing import Any
+
+import numpy as np
+
+from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.rows import Rows
+from clustersift.kmeans.all_rows import Model
+from clustersift.kmeans.estimator import KMeansEstimator
+from clustersift.kmeans.plain_fit import Found, Settings, refine_on_all, sample_size, search_sample
+from clustersift.kmeans.sampling import covering_sample
+from clustersift.kmeans.search import N_CANDIDATES
+from clustersift.kmeans.space import uniform_space
+
+
+class GlobalKMeans(KMeansEstimator):
+    """K-means that adds one centre at a time where it helps most, and so needs no restarts.
+
+    It can replace scikit-learn's `KMeans`, and like it does no scaling of its own. One fit also
+    holds the solution for every smaller k. Time and memory are linear in the rows and columns.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        With "auto", the best k up to `max_clusters`, or 1 if the rows form no groups.
+    max_clusters : int, default=20
+        The largest k that "auto" tries.
+    n_candidates : int or "all", default=32
+        How many places are tried for each new centre. "all" tries every row against every row,
+        which takes quadratic time and brings all rows into memory.
+    max_iter : int, default=300
+        The most Lloyd steps in the closing refinement.
+    tol : float, default=1e-6
+        That refinement ends when a step lowers the squared error by this share or less.
+    random_state : int, Generator, RandomState or None, default=0
+    n_jobs : int or None, default=None
+        Threads; None means all usable cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_rows,)
+        Clusters are numbered from 0 by falling size, and equal sizes by their centres' values,
+        first column first.
+    cluster_centers_ : array of shape (n_clusters_, n_columns)
+    inertia_ : float
+        The weighted sum of squared distances from the rows to their centres.
+    inertia_path_ : array
+        Entry k - 1 is the inertia of `at(k)`.
+    n_clusters_ : int
+    n_iter_ : int
+    choice_ : ClusterChoice or None
+        With "auto", the score of each k and whether there are groups at all.
+    assigner_ : Assigner
+        The plain arrays behind `predict`.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        max_clusters: int = 20,
+        n_candidates: int | str = N_CANDIDATES,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.n_candidates = n_candidates
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _search(
+        self,
+        rows: Rows,
+        columns: ColumnSummary,
+        weights: Any,
+        settings: Settings,
+        rng: np.random.Generator,
+    ) -> Found:
+        sample = covering_sample(rows, sample_size(rows, settings), rng, weights)
+        space = uniform_space(sample.points, columns)
+        searched = search_sample(sample, space, settings, rows.n_threads, int(rng.integers(2**62)))
+        return refine_on_all(rows, weights, searched, settings)
+
+    def _publish(self, models: list[Model]) -> None:
+        self.inertia_path_ = np.array([model.cost for model in models])
+        self.inertia_ = models[-1].cost

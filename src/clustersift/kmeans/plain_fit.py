@@ -1,0 +1,143 @@
+"""Global k-means without weights, from a sample of the rows to all of them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustersift.engine.rows import LocalRows, Rows
+from clustersift.kmeans.all_rows import StreamedPartition, exact_means
+from clustersift.kmeans.choice import ClusterChoice, choose_clusters
+from clustersift.kmeans.lloyd import converge, refine, to_means
+from clustersift.kmeans.partition import Partition, Points
+from clustersift.kmeans.sampling import Sample, covering_sample
+from clustersift.kmeans.search import (
+    Level,
+    Solution,
+    grow,
+    measured,
+    one_cluster,
+    plain_step,
+    swap_centres,
+)
+from clustersift.kmeans.space import Space
+
+PATH_ROWS, PATH_ROWS_PER_CLUSTER = 2048, 48
+SWAP_ROWS, SWAP_ROWS_PER_CLUSTER, SWAP_SHARE, MOST_SWAP_ROWS = 16384, 256, 8, 2**17
+MOST_SAMPLE_CELLS = 2**24
+MOST_STREAMED_PASSES = 8
+# Below this share of the rows' squared lengths, the error is lost in float32's rounding.
+FLOAT32_FLOOR = 1e-5
+
+
+class Settings(NamedTuple):
+    """What the user asked of a fit."""
+
+    n_clusters: int | str
+    max_clusters: int
+    n_candidates: int | str
+    max_iter: int
+    tol: float
+
+    @property
+    def most_clusters(self) -> int:
+        """The longest path that may be needed."""
+        return self.max_clusters if isinstance(self.n_clusters, str) else self.n_clusters
+
+
+class Found(NamedTuple):
+    """The outcome of a search: the clusters at each k, the last ones refined on all rows."""
+
+    space: Space
+    path: list[Level]
+    n_iter: int
+    choice: ClusterChoice | None = None
+
+
+class Searched(NamedTuple):
+    """The outcome of a search on a sample."""
+
+    space: Space
+    path: list[Level]
+    solution: Solution
+    choice: ClusterChoice | None
+
+
+def sample_size(rows: Rows, settings: Settings) -> int:
+    """Say how many rows the search works on."""
+    if settings.n_candidates == "all":
+        return rows.n_rows
+    k = settings.most_clusters
+    wanted = max(SWAP_ROWS, min(rows.n_rows // SWAP_SHARE, MOST_SWAP_ROWS))
+    affordable = max(MOST_SAMPLE_CELLS // rows.n_columns, PATH_ROWS)
+    return max(min(max(wanted, SWAP_ROWS_PER_CLUSTER * k), affordable), 32 * k)
+
+
+def search_sample(
+    sample: Sample, space: Space, settings: Settings, n_threads: int, seed: int
+) -> Searched:
+    """Choose k if asked to, grow the path and swap centres, in float32 if that is fine enough."""
+    points = Points(space.points(sample.points), sample.weights, n_threads)
+    choice, n_clusters = None, settings.most_clusters
+    if settings.n_clusters == "auto":
+        few, path, last = _grown(points, n_clusters, settings, np.random.default_rng(seed))
+        if space.single and _lost_in_rounding(last):
+            return search_sample(sample, space.doubled(), settings, n_threads, seed)
+        centres = [level.centres for level in path]
+        choice = choose_clusters(few.matrix, few.weights, centres, np.random.default_rng(seed))
+        n_clusters = choice.n_clusters
+    rng = np.random.default_rng(seed)
+    few, path, solution = _grown(points, n_clusters, settings, rng)
+    if space.single and _lost_in_rounding(solution):
+        return search_sample(sample, space.doubled(), settings, n_threads, seed)
+    if few is not points:
+        partition = Partition(points, path[-1].centres)
+        refine(partition, to_means(2e-4 * solution.error), settings.max_iter)
+        solution = measured(partition)
+    return Searched(space, path, swap_centres(solution, rng), choice)
+
+
+def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settings) -> Found:
+    """Take the sample's best centres to a fixed point of all the rows."""
+    space, path, (partition, _, error), choice = searched
+    least_fall = settings.tol * error
+    if isinstance(rows, LocalRows) and partition.points.n_rows == rows.n_rows:
+        n_iter = _settle(partition, least_fall, settings.max_iter)
+        centres = exact_means(rows, space, partition)
+    elif isinstance(rows, LocalRows) and rows.in_memory:
+        points = Points(space.all_points(rows), weights, rows.n_threads)
+        partition = Partition(points, partition.centres)
+        n_iter = converge(partition, least_fall, settings.max_iter)
+        centres = exact_means(rows, space, partition)
+    else:
+        if partition.points.n_rows == rows.n_rows:
+            _settle(partition, least_fall, settings.max_iter)
+        streamed = StreamedPartition(rows, weights, space, Level(partition.centres))
+        passes = min(settings.max_iter, MOST_STREAMED_PASSES)
+        n_iter = refine(streamed, to_means(least_fall), passes)
+        centres = streamed.centres
+    return Found(space, [*path[:-1], Level(centres)], n_iter, choice)
+
+
+def _grown(
+    points: Points, n_clusters: int, settings: Settings, rng: np.random.Generator
+) -> tuple[Points, list[Level], Solution]:
+    """Grow the path, on a thinner sample where there are rows to spare."""
+    size = max(PATH_ROWS, PATH_ROWS_PER_CLUSTER * n_clusters)
+    if points.n_rows > 2 * size and settings.n_candidates != "all":
+        thin = covering_sample(LocalRows(points.matrix), size, rng, points.weights)
+        points = Points(thin.points, thin.weights, points.n_threads)
+    return points, *grow(one_cluster(points), n_clusters, plain_step(settings.n_candidates, rng))
+
+
+def _lost_in_rounding(solution: Solution) -> bool:
+    partition = solution.partition
+    lengths = np.square(partition.centres, dtype=np.float64).sum(axis=1)
+    return solution.error <= FLOAT32_FLOOR * float(partition.sizes.sum(axis=0) @ lengths)
+
+
+def _settle(partition: Partition, least_fall: float, max_iter: int) -> int:
+    """Take turns with Lloyd's and Hartigan's steps until neither helps."""
+    steps = converge(partition, least_fall, max_iter)
+    while steps < max_iter and partition.transfer_rows() > least_fall:
+        steps += converge(partition, least_fall, max_iter - steps)
+    return steps
