@@ -1,0 +1,128 @@
+"""Columns side by side across groups of rows: the heat map and the distributions, as numbers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustersift.explain import wording
+from clustersift.explain.columns import MISSING, MISSING_LEVEL, Column
+from clustersift.explain.contrasts import Contrast, shares
+from clustersift.explain.profiles import typical_value
+
+QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+MAX_LEVELS = 7
+MAX_HEAT_LEVELS = 3
+N_BANDS = 5
+
+
+@dataclass(frozen=True)
+class HeatRow:
+    """A column, or one level of it, in each cluster. `leans` run from -1 (lower) to 1 (higher)."""
+
+    column: str
+    level: str | None
+    statistic: str
+    texts: tuple[str, ...]
+    overall: str
+    leans: tuple[float, ...]
+
+    @property
+    def label(self) -> str:
+        """The column's name, with the level of a category."""
+        return self.column if self.level is None else f"{self.column} = {self.level}"
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """One column's values in each of some groups of rows.
+
+    With `levels`, a group's row in `values` holds their shares. Without, it holds the 5th, 25th,
+    50th, 75th and 95th percentiles, `medians` has the middle one as text, and `ends` has the
+    lowest and highest of all.
+    """
+
+    column: str
+    groups: tuple[str, ...]
+    values: np.ndarray
+    levels: tuple[str, ...] = ()
+    medians: tuple[str, ...] = ()
+    ends: tuple[str, str] = ("", "")
+    is_date: bool = False
+
+
+def heat_rows(contrast: Contrast, labels: np.ndarray, weights: np.ndarray) -> list[HeatRow]:
+    """Give a number's one row of the heat map, or a category's rows for its telling levels."""
+    column, counts = contrast.column, contrast.counts
+    if column.kind != "category":
+        groups = [labels == h for h in range(len(counts))] + [labels >= 0]
+        *texts, overall = (column.text(typical_value(column, rows, weights)) for rows in groups)
+        statistic = "mean" if column.averaged else "median"
+        return [HeatRow(column.name, None, statistic, tuple(texts), overall, tuple(contrast.lean))]
+    own, others, everyone = shares(counts), shares(counts.sum(0) - counts), shares(counts.sum(0))
+    named = [code for code, level in enumerate(column.levels) if level != MISSING_LEVEL]
+    if len(named) == 2:  # one level tells the other
+        codes = [max(named, key=lambda code: column.levels[code].lower())]
+    else:
+        codes = list(dict.fromkeys(contrast.first[np.argsort(-contrast.strength, kind="stable")]))
+    return [
+        HeatRow(
+            column.name,
+            column.levels[code],
+            "share",
+            tuple(wording.percent(share) for share in own[:, code]),
+            wording.percent(everyone[code]),
+            tuple((own - others)[:, code] * others.any(axis=1)),
+        )
+        for code in codes[:MAX_HEAT_LEVELS]
+    ]
+
+
+def distribution(
+    column: Column, labels: np.ndarray, groups: Sequence[str], weights: np.ndarray
+) -> Distribution:
+    """Describe a column in each group. Rows of one group must weigh about the same."""
+    levels, counts = column.levels, column.counts(labels, len(groups), weights)
+    if column.averaged and len(column.edges) < MAX_LEVELS:
+        levels = tuple(column.text(value) for value in np.unique(column.values) if value == value)
+    if levels:
+        shown = levels[: MAX_LEVELS - (len(levels) > MAX_LEVELS)]
+        parts = shares(counts)[:, : len(shown)]
+        if counts[:, len(shown) :].any():
+            parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
+            shown += ("(other)" if column.levels else MISSING_LEVEL,)
+        return Distribution(column.name, tuple(groups), parts, shown)
+    known = ~np.isnan(column.values)
+    values = np.full((len(groups), len(QUANTILES)), np.nan)
+    for group in np.unique(labels[known]):
+        values[group] = np.quantile(column.values[known & (labels == group)], QUANTILES)
+    medians = tuple(column.text(value) for value in values[:, 2])
+    ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
+    return Distribution(
+        column.name, tuple(groups), values, (), medians, ends, column.kind == "date"
+    )
+
+
+def bands(column: Column) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Put the rows into a few named groups by a column's levels, or by fifths of its values."""
+    if column.kind == "category":
+        names = [*column.levels[:MAX_LEVELS], "(other)"]
+        labels = np.minimum(column.codes, len(names) - 1)
+    else:
+        below = np.cumsum(shares(np.bincount(column.codes, minlength=MISSING + 1)[:MISSING]))
+        cuts = np.arange(len(column.edges))
+        if len(cuts) >= N_BANDS:
+            wanted = np.arange(1, N_BANDS)[:, None] / N_BANDS
+            cuts = np.unique(np.abs(below[cuts] - wanted).argmin(axis=1))
+        labels = np.where(
+            column.codes == MISSING, len(cuts) + 1, np.searchsorted(cuts, column.codes)
+        )
+        names = [_span(column, labels == band) for band in range(len(cuts) + 1)] + [MISSING_LEVEL]
+    present, labels = np.unique(labels, return_inverse=True)
+    return labels, tuple(names[band] for band in present)
+
+
+def _span(column: Column, rows: np.ndarray) -> str:
+    values = column.values[rows]
+    ends = [column.text(values.min()), column.text(values.max())] if len(values) else []
+    return " to ".join(dict.fromkeys(ends))

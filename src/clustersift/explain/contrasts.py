@@ -1,0 +1,119 @@
+"""How each cluster differs from the other rows, column by column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from clustersift.engine.rows import dense
+from clustersift.explain.columns import MISSING, MISSING_LEVEL, N_BINS, Column
+from clustersift.explain.sampling import indicators
+
+MIN_SCREENED = 60
+SCREENED_PER_CLUSTER = 4
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """One column against all clusters. Each array has an entry for each cluster.
+
+    A cluster stands out in the bins from `first` to `last`. `strength` is the share of its rows
+    there minus the share of the other rows there. `lean` runs from -1 (all its values are below
+    the other rows') to 1 (all above).
+    """
+
+    column: Column
+    counts: np.ndarray
+    direction: np.ndarray  # "high", "low", "middle" or "level"
+    first: np.ndarray
+    last: np.ndarray
+    strength: np.ndarray
+    lean: np.ndarray
+
+    def holds(self, cluster: int) -> np.ndarray:
+        """Tell which rows have values like this cluster's."""
+        codes = self.column.codes
+        return (self.first[cluster] <= codes) & (codes <= self.last[cluster])
+
+
+def contrast(column: Column, labels: np.ndarray, n_clusters: int, weights: np.ndarray) -> Contrast:
+    """Compare each cluster with the other rows in one column."""
+    counts = column.counts(labels, n_clusters, weights)
+    own, others = shares(counts), shares(counts.sum(axis=0) - counts)
+    excess = ((own - others) * others.any(axis=1, keepdims=True))[:, :MISSING]
+    if column.kind == "category":
+        return _by_level(column, counts, excess)
+    return _by_range(column, counts, own[:, :MISSING], others[:, :MISSING])
+
+
+def shares(counts: np.ndarray) -> np.ndarray:
+    """Scale counts so that each row adds up to 1, or stays 0."""
+    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
+
+
+def _by_level(column: Column, counts: np.ndarray, excess: np.ndarray) -> Contrast:
+    excess = excess[:, : len(column.levels)]
+    # Being empty says less about a cluster than a value does.
+    level = (excess * [0.5 if word == MISSING_LEVEL else 1 for word in column.levels]).argmax(
+        axis=1
+    )
+    strength = np.maximum(excess[np.arange(len(level)), level], 0)
+    return Contrast(column, counts, np.full(len(level), "level"), level, level, strength, strength)
+
+
+def _by_range(column: Column, counts: np.ndarray, own: np.ndarray, others: np.ndarray) -> Contrast:
+    # Empty cells take no side, but a column that is mostly empty says that much less.
+    known = np.minimum(own.sum(axis=1), others.sum(axis=1))
+    own, others = shares(own), shares(others)
+    gap = np.cumsum(own - others, axis=1)
+    lows, highs = gap.max(axis=1), -gap.min(axis=1)
+    top, bottom = gap.argmax(axis=1), gap.argmin(axis=1)
+    one_sided = np.maximum(lows, highs)
+    middle = (bottom < top) & (np.minimum(lows, highs) > np.maximum(0.15, 0.5 * one_sided))
+    low = ~middle & (lows > highs)
+    lean = (own * (2 * np.cumsum(others, axis=1) - others)).sum(axis=1) - 1
+    return Contrast(
+        column,
+        counts,
+        direction=np.where(middle, "middle", np.where(low, "low", "high")),
+        first=np.where(low, 0, bottom + 1),
+        last=np.where(middle | low, top, N_BINS - 1),
+        strength=np.maximum(np.where(middle, lows + highs, one_sided) * known, 0),
+        lean=lean * known,
+    )
+
+
+def telling_columns(table: Any, labels: np.ndarray, n_clusters: int) -> list[int]:
+    """Give the positions of the columns worth a close look: all, unless the table is wide.
+
+    Of a wide table's numbers, each cluster keeps those in which its mean is furthest out.
+    """
+    room = max(MIN_SCREENED, SCREENED_PER_CLUSTER * n_clusters)
+    numeric = np.ones(table.shape[1], bool)
+    if isinstance(table, pd.DataFrame):
+        numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
+    if numeric.sum() <= room:
+        return list(range(table.shape[1]))
+    if isinstance(table, pd.DataFrame):
+        table = table.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    distances = np.abs(_standard_means(table, labels, n_clusters))
+    in_turn = pd.unique(np.argsort(-distances, axis=1, kind="stable")[:, :room].T.ravel())
+    return sorted([*np.flatnonzero(numeric)[in_turn[:room]], *np.flatnonzero(~numeric)])
+
+
+def _standard_means(matrix: Any, labels: np.ndarray, n_clusters: int) -> np.ndarray:
+    """Give each cluster's mean in each column as a z-score."""
+    if sparse.issparse(matrix):
+        matrix = sparse.csr_array(matrix, dtype=float)
+    else:
+        known = np.isfinite(matrix)
+        matrix = np.where(known, matrix, 0.0)
+        matrix -= matrix.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+        matrix *= known / np.maximum(np.abs(matrix).max(axis=0), 1e-300)
+    mean = matrix.mean(axis=0)
+    deviation = np.sqrt(np.maximum((matrix * matrix).mean(axis=0) - mean**2, 0))
+    counts = np.maximum(np.bincount(labels, minlength=n_clusters), 1)
+    means = dense(indicators(labels, n_clusters) @ matrix) / counts[:, None]
+    return (means - mean) / np.where(deviation > 0, deviation, np.inf)

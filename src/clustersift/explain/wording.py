@@ -1,0 +1,65 @@
+"""Numbers and lists as a reader wants them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+
+def number(value: float, spread: float = 0.0) -> str:
+    """Write a value with the digits that matter in a column that varies by about `spread`."""
+    if not math.isfinite(value):
+        return "missing"
+    scale = spread or abs(value)
+    if value == 0 or not math.isfinite(scale):
+        return f"{value + 0.0:g}"
+    decimals = 2 - math.floor(math.log10(scale))
+    if not 1e-6 < scale < 1e15 or abs(value) > 1e15:
+        digits = decimals + math.floor(math.log10(abs(value))) + 1
+        return f"{value:.{min(max(digits, 3), 15)}g}"
+    return exact_number(round(value, max(decimals, 0)))
+
+
+def exact_number(value: float) -> str:
+    """Write a value in full. Four-digit numbers get no comma, since they may be years."""
+    return f"{value + 0.0:{',' if abs(value) >= 10_000 else ''}.15g}"
+
+
+def percent(share: float) -> str:
+    """Write a share, and never round some to none or most to all."""
+    if 0 < share < 0.005:
+        return "<1%"
+    if 0.995 <= share < 1 - 1e-9:
+        return ">99%"
+    return f"{share:.0%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Write "1 row" or "2,240 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str], most: int = 5) -> str:
+    """Write "a, b and c", or "a, b and 7 more" when there are more than `most`."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def shortened(text: str, longest: int) -> str:
+    """Cut the middle out of a long text, since names often differ only at the end."""
+    if len(text) <= longest:
+        return text
+    tail = longest // 3
+    return f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
+def json_ready(value: Any) -> Any:
+    """Turn nested tuples and NumPy numbers into JSON's types, and NaN into None."""
+    if isinstance(value, dict):
+        return {key: json_ready(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [json_ready(item) for item in value]
+    value = value.item() if isinstance(value, np.generic) else value
+    return None if isinstance(value, float) and not math.isfinite(value) else value
