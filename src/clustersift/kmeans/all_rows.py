@@ -11,6 +11,7 @@ from clustersift.kmeans.partition import EMPTY_SHARE, Clusters, Partition, Point
 from clustersift.kmeans.search import Level
 from clustersift.kmeans.space import Space
 
+MOST_STREAMED_PASSES = 8
 # Labelling the rows at every k costs k**2 / 2 distances and k bytes a row, so it has limits.
 MOST_LABELLED_LEVELS = 128
 MOST_STORED_LABELS = 2**27

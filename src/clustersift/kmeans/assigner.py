@@ -30,10 +30,11 @@ class Assigner:
             raise ValueError("Cluster numbers must be a vector of integers.")
         if not np.array_equal(np.sort(self.numbers), np.arange(len(self.numbers))):
             raise ValueError("Cluster numbers must run from 0, each once.")
+        farthest = 2 * self.space.farthest
         for values in (self.centres, self.centres if self.metric is None else self.metric):
             if values.shape != (len(self.numbers), self.n_columns) or values.dtype != np.float64:
                 raise ValueError("Centres and weights must be float64, with a row per cluster.")
-            if not (np.abs(values) < 1e18).all():
+            if not (np.abs(values) <= farthest).all():
                 raise ValueError("Centres and weights must be finite and of moderate size.")
 
     @property

@@ -17,6 +17,15 @@ JURY_ROWS_PER_CLUSTER = 24
 STRIDES = np.array([1, 0.5, 1, 0.25])
 
 
+def next_centre(
+    partition: Partition, costs: np.ndarray, n_candidates: int | str, rng: np.random.Generator
+) -> np.ndarray:
+    """Give the best of "all" rows, or of so many drawn candidates, as a matrix of one row."""
+    if isinstance(n_candidates, str):
+        return best_row(partition.points, costs)
+    return promising_centres(partition, costs, 1, n_candidates, rng)
+
+
 def best_row(points: Points, costs: np.ndarray) -> np.ndarray:
     """Try every row as a centre, and give the one that saves the most. Ties go to the first."""
 

@@ -8,7 +8,14 @@ from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
 from clustersift.kmeans.estimator import KMeansEstimator
-from clustersift.kmeans.plain_fit import Found, Settings, refine_on_all, sample_size, search_sample
+from clustersift.kmeans.plain_fit import (
+    Found,
+    Settings,
+    choose_k,
+    refine_on_all,
+    sample_size,
+    search_sample,
+)
 from clustersift.kmeans.sampling import covering_sample
 from clustersift.kmeans.search import N_CANDIDATES
 from clustersift.kmeans.space import uniform_space
@@ -27,8 +34,7 @@ class GlobalKMeans(KMeansEstimator):
     max_clusters : int, default=20
         The largest k that "auto" tries.
     n_candidates : int or "all", default=32
-        How many places are tried for each new centre. "all" tries every row against every row,
-        which takes quadratic time and brings all rows into memory.
+        How many places are tried for each new centre. "all" tries every row, in quadratic time.
     max_iter : int, default=300
         The most Lloyd steps in the closing refinement.
     tol : float, default=1e-6
@@ -84,8 +90,11 @@ class GlobalKMeans(KMeansEstimator):
     ) -> Found:
         sample = covering_sample(rows, sample_size(rows, settings), rng, weights)
         space = uniform_space(sample.points, columns)
-        searched = search_sample(sample, space, settings, rows.n_threads, int(rng.integers(2**62)))
-        return refine_on_all(rows, weights, searched, settings)
+        seed = int(rng.integers(2**62))
+        choice, n_clusters = choose_k(sample, space, settings, rows.n_threads, seed)
+        settings = settings._replace(n_clusters=n_clusters)
+        searched = search_sample(sample, space, settings, rows.n_threads, seed)
+        return refine_on_all(rows, weights, searched, settings)._replace(choice=choice)
 
     def _publish(self, models: list[Model]) -> None:
         self.inertia_path_ = np.array([model.cost for model in models])

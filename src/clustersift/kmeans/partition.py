@@ -94,6 +94,11 @@ class Clusters:
             self.sums, self.sizes, self.least_size, self.centres, self.travel
         )
 
+    def forget_bounds(self) -> None:
+        """Make the next pass look at every row and add up the sums afresh."""
+        self.sums.fill(0)
+        self.sizes.fill(0)
+
 
 class Partition(Clusters):
     """Clusters of rows that are held in memory, with each row's label.
@@ -148,12 +153,18 @@ class Partition(Clusters):
         self.n_due = sum(in_order(run, shares, points.n_threads))
 
     def forget_bounds(self) -> None:
-        """Make the next `assign` look at every row and add up the sums afresh."""
+        super().forget_bounds()
         self.slack.fill(-np.inf)
         self.labels.fill(-1)
-        self.sums.fill(0)
-        self.sizes.fill(0)
         self.n_due = self.points.n_rows
+
+    def impose(self, labels: np.ndarray) -> None:
+        """Start from these labels in place of a first `assign`."""
+        points = self.points
+        self.labels[:] = labels
+        passes.total_rows(
+            points.packed, points.numbers, self.labels, points.weights, self.sums[0], self.sizes[0]
+        )
 
     def costs(self) -> np.ndarray:
         """Give each row's cost in its own cluster."""

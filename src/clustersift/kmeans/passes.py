@@ -247,7 +247,7 @@ def assign_rows(
                     n_moves += 2 if labels[at] >= 0 else 1
                 labels[at], rivals[at] = winner, rival
                 if len(sums):
-                    margin = np.sqrt(np.float32(abs(rival_cost))) - np.sqrt(np.float32(abs(cost)))
+                    margin = np.sqrt(abs(rival_cost)) - np.sqrt(abs(cost))
                     slack[at] = margin + travel[winner] + travel[rival]
             if n_moves:
                 _add_rows(points, movers[:n_moves], moved_to, amounts, sums[block], sizes[block])
@@ -277,7 +277,9 @@ def move_centres(sums: Any, sizes: Any, least_size: float, centres: Any, travel:
 
 
 @compiled
-def measure_rows(points: Any, rows: Any, clusters: Any, centres: Any, metric: Any, out: Any) -> None:
+def measure_rows(
+    points: Any, rows: Any, clusters: Any, centres: Any, metric: Any, out: Any
+) -> None:
     """Set out[t] to the cost of rows[t] in clusters[t]."""
     _costs(points, rows, clusters, centres, metric, _centre_norms(centres, metric), out)
 
@@ -361,6 +363,6 @@ def offer_rival(
     """Make a new centre the runner-up of each row for which it comes closer than the last."""
     for i in range(len(labels)):
         own = travel[np.uint32(labels[i])]
-        margin = np.sqrt(np.float32(offered[i])) - np.sqrt(np.float32(costs[i]))
+        margin = np.sqrt(offered[i]) - np.sqrt(costs[i])
         if margin < slack[i] - own - travel[np.uint32(rivals[i])]:
             rivals[i], slack[i] = cluster, margin + own

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustersift.engine.rows import LocalRows, Rows
-from clustersift.kmeans.all_rows import StreamedPartition, exact_means
+from clustersift.kmeans.all_rows import MOST_STREAMED_PASSES, StreamedPartition, exact_means
 from clustersift.kmeans.choice import ClusterChoice, choose_clusters
 from clustersift.kmeans.lloyd import converge, refine, to_means
 from clustersift.kmeans.partition import Partition, Points
-from clustersift.kmeans.sampling import Sample, covering_sample
+from clustersift.kmeans.sampling import Sample, thinned
 from clustersift.kmeans.search import (
+    N_CANDIDATES,
+    SWAP_TOL,
     Level,
     Solution,
     grow,
@@ -24,7 +26,6 @@ from clustersift.kmeans.space import Space
 PATH_ROWS, PATH_ROWS_PER_CLUSTER = 2048, 48
 SWAP_ROWS, SWAP_ROWS_PER_CLUSTER, SWAP_SHARE, MOST_SWAP_ROWS = 16384, 256, 8, 2**17
 MOST_SAMPLE_CELLS = 2**24
-MOST_STREAMED_PASSES = 8
 # Below this share of the rows' squared lengths, the error is lost in float32's rounding.
 FLOAT32_FLOOR = 1e-5
 
@@ -59,12 +60,11 @@ class Searched(NamedTuple):
     space: Space
     path: list[Level]
     solution: Solution
-    choice: ClusterChoice | None
 
 
 def sample_size(rows: Rows, settings: Settings) -> int:
     """Say how many rows the search works on."""
-    if settings.n_candidates == "all":
+    if settings.n_candidates == "all" and not rows.is_lazy:
         return rows.n_rows
     k = settings.most_clusters
     wanted = max(SWAP_ROWS, min(rows.n_rows // SWAP_SHARE, MOST_SWAP_ROWS))
@@ -72,33 +72,47 @@ def sample_size(rows: Rows, settings: Settings) -> int:
     return max(min(max(wanted, SWAP_ROWS_PER_CLUSTER * k), affordable), 32 * k)
 
 
+def choose_k(
+    sample: Sample, space: Space, settings: Settings, n_threads: int, seed: int
+) -> tuple[ClusterChoice | None, int]:
+    """Give the k to fit, and for "auto" the reasons, from one path up to the largest k."""
+    if not isinstance(settings.n_clusters, str):
+        return None, settings.n_clusters
+    rng = np.random.default_rng(seed)
+    few = thinned(sample, _path_rows(settings.max_clusters), rng, space.scale)
+    points = Points(space.points(few.points), few.weights, n_threads)
+    path, last = grow(one_cluster(points), settings.max_clusters, plain_step(N_CANDIDATES, rng))
+    if space.single and _lost_in_rounding(last):
+        return choose_k(sample, space.doubled(), settings, n_threads, seed)
+    choice = choose_clusters(points.matrix, points.weights, [level.centres for level in path], rng)
+    return choice, choice.n_clusters
+
+
 def search_sample(
     sample: Sample, space: Space, settings: Settings, n_threads: int, seed: int
 ) -> Searched:
-    """Choose k if asked to, grow the path and swap centres, in float32 if that is fine enough."""
-    points = Points(space.points(sample.points), sample.weights, n_threads)
-    choice, n_clusters = None, settings.most_clusters
-    if settings.n_clusters == "auto":
-        few, path, last = _grown(points, n_clusters, settings, np.random.default_rng(seed))
-        if space.single and _lost_in_rounding(last):
-            return search_sample(sample, space.doubled(), settings, n_threads, seed)
-        centres = [level.centres for level in path]
-        choice = choose_clusters(few.matrix, few.weights, centres, np.random.default_rng(seed))
-        n_clusters = choice.n_clusters
-    rng = np.random.default_rng(seed)
-    few, path, solution = _grown(points, n_clusters, settings, rng)
+    """Grow the path on a few rows and swap centres on the whole sample, in float32 if it serves."""
+    rng, n_clusters = np.random.default_rng(seed), settings.most_clusters
+    few = sample
+    if settings.n_candidates != "all":
+        few = thinned(sample, _path_rows(n_clusters), rng, space.scale)
+    points = Points(space.points(few.points), few.weights, n_threads)
+    path, solution = grow(one_cluster(points), n_clusters, plain_step(settings.n_candidates, rng))
+    if few is not sample:
+        points = Points(space.points(sample.points), sample.weights, n_threads)
+        partition = Partition(points, path[-1].centres)
+        refine(partition, to_means(SWAP_TOL * solution.error), settings.max_iter)
+        more, solution = grow(partition, n_clusters, plain_step(N_CANDIDATES, rng))
+        path += more[1:]
+    solution = swap_centres(solution, rng)
     if space.single and _lost_in_rounding(solution):
         return search_sample(sample, space.doubled(), settings, n_threads, seed)
-    if few is not points:
-        partition = Partition(points, path[-1].centres)
-        refine(partition, to_means(2e-4 * solution.error), settings.max_iter)
-        solution = measured(partition)
-    return Searched(space, path, swap_centres(solution, rng), choice)
+    return Searched(space, path, solution)
 
 
 def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settings) -> Found:
     """Take the sample's best centres to a fixed point of all the rows."""
-    space, path, (partition, _, error), choice = searched
+    space, path, (partition, _, error) = searched
     least_fall = settings.tol * error
     if isinstance(rows, LocalRows) and partition.points.n_rows == rows.n_rows:
         n_iter = _settle(partition, least_fall, settings.max_iter)
@@ -115,18 +129,11 @@ def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settin
         passes = min(settings.max_iter, MOST_STREAMED_PASSES)
         n_iter = refine(streamed, to_means(least_fall), passes)
         centres = streamed.centres
-    return Found(space, [*path[:-1], Level(centres)], n_iter, choice)
+    return Found(space, [*path[:-1], Level(centres)], n_iter)
 
 
-def _grown(
-    points: Points, n_clusters: int, settings: Settings, rng: np.random.Generator
-) -> tuple[Points, list[Level], Solution]:
-    """Grow the path, on a thinner sample where there are rows to spare."""
-    size = max(PATH_ROWS, PATH_ROWS_PER_CLUSTER * n_clusters)
-    if points.n_rows > 2 * size and settings.n_candidates != "all":
-        thin = covering_sample(LocalRows(points.matrix), size, rng, points.weights)
-        points = Points(thin.points, thin.weights, points.n_threads)
-    return points, *grow(one_cluster(points), n_clusters, plain_step(settings.n_candidates, rng))
+def _path_rows(n_clusters: int) -> int:
+    return max(PATH_ROWS, PATH_ROWS_PER_CLUSTER * n_clusters)
 
 
 def _lost_in_rounding(solution: Solution) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustersift.engine.rows import Block, Rows, dense
+from clustersift.engine.rows import Block, LocalRows, Rows, dense
 from clustersift.kmeans.partition import Points
 from clustersift.kmeans.space import Space, middle, round_unit
 
@@ -54,6 +54,14 @@ def covering_sample(
     return Sample(indices[kept], rows.take(indices[kept]), weights)
 
 
+def thinned(sample: Sample, size: int, rng: np.random.Generator, scale: np.ndarray) -> Sample:
+    """Give a covering sample of a sample, unless that is at most twice `size` already."""
+    if len(sample.indices) <= 2 * size:
+        return sample
+    thin = covering_sample(LocalRows(sample.points), size, rng, sample.weights, scale)
+    return thin._replace(indices=sample.indices[thin.indices])
+
+
 class _Draw(NamedTuple):
     space: Space
     anchors: np.ndarray
@@ -68,9 +76,9 @@ def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: np.ndarray | 
     pilot = dense(rows.take(np.sort(rng.choice(rows.n_rows, count, replace=False))))
     pilot = pilot[rng.permutation(count)]
     origin = middle(pilot)
-    scale = np.ones(rows.n_columns) if scale is None else np.maximum(scale, scale.max() * 1e-30)
+    scale = np.ones(rows.n_columns) if scale is None else np.maximum(scale, 1e-300)
     reach = np.sort(np.abs(pilot - origin) @ scale)
-    space = Space(origin, scale / round_unit(reach[count * 9 // 10] + reach[-1] * 1e-15))
+    space = Space(origin, scale / round_unit(reach[count * 9 // 10] or reach[-1]))
     points = space.points(pilot)
     anchors = points[: min(N_ANCHORS, count // 2)].copy()
     costs = _anchor_costs(points[len(anchors) :], anchors)

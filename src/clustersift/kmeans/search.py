@@ -8,7 +8,7 @@ import numpy as np
 from clustersift.engine.progress import tracked
 from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
-from clustersift.kmeans.candidates import best_row, promising_centres
+from clustersift.kmeans.candidates import next_centre, promising_centres
 from clustersift.kmeans.lloyd import refine, to_means
 from clustersift.kmeans.partition import Partition, Points
 
@@ -59,7 +59,8 @@ def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], So
     """
     solution = measured(start)
     path = [Level(start.centres, start.metric)]
-    for _ in tracked("Adding clusters", range(1, n_clusters), n_clusters - 1):
+    missing = n_clusters - len(start.centres)
+    for _ in tracked("Adding clusters", range(missing), missing):
         if solution.error == 0:
             break
         solution = measured(step(solution))
@@ -72,10 +73,7 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
 
     def step(solution: Solution) -> Partition:
         partition, costs, error = solution
-        if isinstance(n_candidates, str):
-            new = best_row(partition.points, costs)
-        else:
-            new = promising_centres(partition, costs, 1, n_candidates, rng)
+        new = next_centre(partition, costs, n_candidates, rng)
         grown = partition.with_centres(new, costs)
         refine(grown, to_means(PATH_TOL * error), PATH_ITER)
         return grown

@@ -14,8 +14,8 @@ from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.rows import Block, LocalRows, dense, read_only, stack
 
 MEDIAN_ROWS = 63
-# A new row may lie anywhere, but its square must fit in float32.
-FARTHEST = 1e17
+# A new row may lie anywhere, but its square must fit in the working type.
+FARTHEST_SINGLE, FARTHEST_DOUBLE = 1e16, 1e100
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,15 +39,21 @@ class Space:
         """The type of the coordinates."""
         return np.dtype(np.float32 if self.single else np.float64)
 
+    @property
+    def farthest(self) -> float:
+        """The size at which coordinates are clipped."""
+        return FARTHEST_SINGLE if self.single else FARTHEST_DOUBLE
+
     def doubled(self) -> Self:
         """Give the same coordinates in float64."""
         return replace(self, single=False)
 
     def points(self, block: Block, names: Sequence[str] | None = None) -> Block:
         """Give a block's coordinates. `names` serve the error on NaN and infinity."""
+        farthest = self.farthest
         if isinstance(block, np.ndarray):
             points = np.empty(block.shape, self.dtype)
-            if not _shift_and_scale(read_only(block), self.origin, self.scale, points):
+            if not _shift_and_scale(read_only(block), self.origin, self.scale, farthest, points):
                 refuse_bad_values(block, names)
             return read_only(points)
         refuse_bad_values(block, names)
@@ -55,8 +61,10 @@ class Space:
         if self.origin.any():
             ones = sparse.csr_array(np.ones((block.shape[0], 1)))
             block = block - ones @ sparse.csr_array(self.origin[None])
-        values = np.clip(block.data * self.scale[block.indices], -FARTHEST, FARTHEST)
-        return sparse.csr_array((values.astype(self.dtype), block.indices, block.indptr), block.shape)
+        values = np.clip(block.data * self.scale[block.indices], -farthest, farthest)
+        return sparse.csr_array(
+            (values.astype(self.dtype), block.indices, block.indptr), block.shape
+        )
 
     def all_points(self, rows: LocalRows) -> Block:
         """Give the coordinates of all rows, with no other copy of them on the way."""
@@ -87,12 +95,12 @@ def uniform_space(sample: Block, columns: ColumnSummary) -> Space:
 
 
 @compiled
-def _shift_and_scale(block: Any, origin: Any, scale: Any, points: Any) -> bool:
+def _shift_and_scale(block: Any, origin: Any, scale: Any, farthest: float, points: Any) -> bool:
     """Fill `points`, and say whether every value was within reach."""
     n_far = 0
     for i in range(len(block)):
         for j in range(block.shape[1]):
             value = (block[i, j] - origin[j]) * scale[j]
-            n_far += not abs(value) < FARTHEST
-            points[i, j] = max(min(value, FARTHEST), -FARTHEST)
+            n_far += not abs(value) < farthest
+            points[i, j] = max(min(value, farthest), -farthest)
     return n_far == 0

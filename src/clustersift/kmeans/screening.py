@@ -1,0 +1,77 @@
+"""Before any weighted clustering: each column's scale, and how far it may steer."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.rows import Block, dense, even_spans
+from clustersift.kmeans.sampling import Sample
+from clustersift.measures.dependence import dependence, has_modes, standardised
+
+SCREEN_ROWS, FEWEST_SCREEN_ROWS, SCREEN_CELLS = 2000, 200, 2**24
+STRIP_CELLS = 2**20
+# A cell is wild when it lies this many times farther out than all but 1% of its column.
+WILD = 20
+LEAST_RELEVANCE = 0.01
+
+
+class Screen(NamedTuple):
+    """Each column's deviation without its wild cells, and its relevance from 0 to 1."""
+
+    deviation: np.ndarray
+    relevance: np.ndarray
+
+
+def screen_columns(
+    sample: Sample, origin: np.ndarray, columns: ColumnSummary, rng: np.random.Generator
+) -> Screen:
+    """Judge the columns on a plain sample of the rows, a strip of columns at a time."""
+    rows = _plain_rows(sample, rng)
+    n_rows, n_columns = rows.shape
+    deviation = np.where(columns.varies, columns.deviation, 1.0)
+    values, modal = np.empty(rows.shape, np.float32), np.empty(n_columns, bool)
+    for strip in even_spans(n_columns, max(STRIP_CELLS // n_rows, 1)):
+        scores = (dense(rows[:, strip]) - origin[strip]) / deviation[strip]
+        tame = _tame_share(scores)
+        deviation[strip] *= tame
+        values[:, strip] = np.arcsinh(scores / tame)
+        modal[strip] = has_modes(np.sort(np.clip(scores.T / tame[:, None], -1e9, 1e9), axis=1))
+    evidence, bulk = dependence(standardised(values, 1e-6), rng)
+    return Screen(deviation, _relevance(evidence, bulk, modal) * columns.varies)
+
+
+def _plain_rows(sample: Sample, rng: np.random.Generator) -> Block:
+    """Undo the sample's taste for remote rows, which would make columns seem to depend."""
+    n_columns = sample.points.shape[1]
+    count = min(SCREEN_ROWS, max(SCREEN_CELLS // n_columns, FEWEST_SCREEN_ROWS))
+    chosen = np.flatnonzero(sample.weights)
+    if len(chosen) > count:
+        waits = rng.standard_exponential(len(chosen)) / sample.weights[chosen]
+        chosen = chosen[np.sort(np.argpartition(waits, count)[:count])]
+    rows = sample.points[chosen]
+    return rows.tocsc() if sparse.issparse(rows) else rows
+
+
+def _tame_share(scores: np.ndarray) -> np.ndarray:
+    """Give the share of each column's deviation that is left without wild cells, or 1."""
+    sizes = np.abs(scores)
+    rank = max(len(sizes) - 2 - len(sizes) // 100, 0)
+    tame = sizes <= WILD * np.sort(sizes.T, axis=1)[:, rank]
+    share = np.std(scores, axis=0, where=tame)
+    # The sample's figure is rougher than the whole column's, so it needs a clear reason.
+    return np.where((share > 1e-90) & (share < 0.5), share, 1.0)
+
+
+def _relevance(evidence: np.ndarray, bulk: np.ndarray, modal: np.ndarray) -> np.ndarray:
+    """Favour dependent columns. Modes in a lone column count only when those show none.
+
+    A shuffled copy of a real column has its modes too, so modes alone are the weaker evidence.
+    """
+    dependent = evidence > 0.5
+    if modal.any() and not (modal & dependent).any():
+        evidence = np.where(modal, 1.0, evidence / np.maximum(bulk, 2))
+    floor = max(LEAST_RELEVANCE, (1 - evidence.max()) ** 2)
+    relevance = evidence + (1 - evidence) * floor
+    return relevance / relevance.max()
