@@ -1,0 +1,74 @@
+"""A fitted kernel model as plain arrays: all that new rows need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clustersift.engine.inputs import refuse_bad_values
+from clustersift.engine.rows import Block, Rows, dense
+from clustersift.kernel.interpolation import Interpolation
+from clustersift.kernel.landmarks import is_finite, require
+from clustersift.kernel.projection import Projection
+from clustersift.kernel.swarm import nearest_centres
+
+Names = Sequence[str] | None
+
+# Takes rows to the space where they are clustered. None leaves them as they are.
+Embedder = Interpolation | Projection | None
+
+
+@dataclass(frozen=True, eq=False)
+class KernelAssigner:
+    """The embedding of rows, the centres in it, and each centre's cluster number.
+
+    Centres stay in the order that the swarm left them, since that order settles exact ties.
+    """
+
+    embedder: Embedder
+    centres: np.ndarray
+    numbers: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(is_finite(self.centres, 2) and self.centres.size, "centres")
+        require(self.embedder is None or self.embedder.width == self.centres.shape[1], "centres")
+        require(self.numbers.ndim == 1 and self.numbers.dtype.kind == "i", "cluster numbers")
+        in_order = np.sort(self.numbers)
+        require(np.array_equal(in_order, np.arange(len(self.centres))), "cluster numbers")
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns that a row must have."""
+        return self.centres.shape[1] if self.embedder is None else self.embedder.n_columns
+
+    def predict(self, rows: Rows, names: Names = None) -> Any:
+        """Give each row's cluster."""
+        return self._checked(rows).per_row(_labels, self, names, dtype=np.int32)
+
+    def transform(self, rows: Rows, names: Names = None) -> Any:
+        """Give each row's place in the embedding."""
+        return embed_rows(self._checked(rows), self.embedder, names)
+
+    def _checked(self, rows: Rows) -> Rows:
+        if rows.n_columns != self.n_columns:
+            raise ValueError(f"The model needs {self.n_columns} columns; got {rows.n_columns}.")
+        return rows
+
+
+def embed_rows(rows: Rows, embedder: Embedder, names: Names = None) -> Any:
+    """Embed all rows, lazily if they are lazy."""
+    width = rows.n_columns if embedder is None else embedder.width
+    dtype = np.float32 if isinstance(embedder, Interpolation) else np.float64
+    return rows.per_row(embed_block, embedder, names, dtype=dtype, width=width)
+
+
+def embed_block(block: Block, embedder: Embedder, names: Names = None) -> np.ndarray:
+    """Embed a block of rows."""
+    refuse_bad_values(block, names)
+    return dense(block) if embedder is None else embedder.embed(block)
+
+
+def _labels(block: Block, model: KernelAssigner, names: Names) -> np.ndarray:
+    embedded = embed_block(block, model.embedder, names)
+    return model.numbers[nearest_centres(embedded, model.centres)[0]]

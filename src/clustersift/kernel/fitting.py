@@ -1,0 +1,123 @@
+"""What follows the embedding, for every kernel: find the centres, and label the rows."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustersift.engine.inputs import as_rows
+from clustersift.engine.rows import Block
+from clustersift.kernel.assigner import Embedder, KernelAssigner
+from clustersift.kernel.landmarks import Landmarks
+from clustersift.kernel.swarm import (
+    Fitness,
+    Swarm,
+    around,
+    fly,
+    nearest_centres,
+    on_random_rows,
+    without_empty,
+)
+from clustersift.kmeans.choice import ClusterChoice
+from clustersift.kmeans.lloyd import refine_from
+from clustersift.kmeans.search import centre_path
+
+
+class Settings(NamedTuple):
+    """The estimator's parameters, checked."""
+
+    n_clusters: int | str
+    max_clusters: int
+    kernel: Any
+    gamma: float | None
+    degree: int
+    coef0: float
+    n_components: int | None
+    components: str
+    rescale: bool
+    n_landmarks: int | str | None
+    optimizer: str
+    init: str
+    n_particles: int
+    max_iter: int
+    patience: int | None
+    inertia: float
+    max_velocity: float
+
+    @property
+    def most_clusters(self) -> int:
+        """The largest k that may be needed."""
+        return int(self.max_clusters if self.n_clusters == "auto" else self.n_clusters)
+
+    def landmark_count(self, n_rows: int, usual: int) -> int:
+        """Say how many of the rows are landmarks, where "auto" means `usual`."""
+        if self.n_landmarks == "auto":
+            return min(max(usual, 4 * self.most_clusters), n_rows)
+        count = min(int(self.n_landmarks or n_rows), n_rows)
+        if self.n_clusters != "auto" and count < self.most_clusters:
+            raise ValueError(f"n_landmarks={count} is too few for {self.n_clusters} clusters.")
+        return count
+
+
+class Embedded(NamedTuple):
+    """All rows in the embedding, and the weighted `points` of it that the centres are fitted to."""
+
+    embedder: Embedder
+    embedding: Any
+    points: np.ndarray
+    weights: np.ndarray
+    n_clusters: int
+    choice: ClusterChoice | None
+    description: str
+    shortfall: str  # the reason, should there be fewer clusters than were asked for
+
+
+def find_centres(
+    embedded: Embedded, settings: Settings, rng: np.random.Generator, n_threads: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Give the centres, and the history of their fitness."""
+    frame = Landmarks.of(embedded.points)
+    points, weights = frame.points, embedded.weights
+    n_clusters = min(embedded.n_clusters, len(points))
+    if settings.init == "global":
+        seed = centre_path(for_kmeans(points), n_clusters, rng, weights)[-1]
+        starts = around(seed, points, settings.n_particles, rng)
+    else:
+        starts = on_random_rows(points, n_clusters, settings.n_particles, rng)
+    if settings.optimizer == "swarm":
+        swarm = Swarm(settings.max_iter, settings.inertia, settings.max_velocity, settings.patience)
+        centres, history = fly(points, weights, starts, swarm, rng, n_threads)
+    else:
+        _, centres = refine_from(for_kmeans(points), starts[0], weights, settings.max_iter, tol=0)
+        centres = centres.astype(np.float64)
+        history = Fitness(points, weights)(centres[None])
+    return without_empty(centres, points) * frame.unit + frame.origin, history * frame.unit
+
+
+def for_kmeans(points: np.ndarray) -> np.ndarray:
+    """Give points of order 1 in the type that k-means is compiled for."""
+    return np.clip(points, -1e15, 1e15).astype(np.float32)
+
+
+def label_rows(
+    embedded: Embedded, centres: np.ndarray, n_threads: int
+) -> tuple[KernelAssigner, Any]:
+    """Drop centres without rows, number the others by falling size, and give the rows' labels."""
+    rows = as_rows(embedded.embedding, n_threads)
+    sizes, firsts = rows.summarise(_tally, centres, aligned=(range(rows.n_rows),), merge=_merge)
+    kept = sizes > 0
+    numbers = np.argsort(np.lexsort((firsts[kept], -sizes[kept])))
+    in_embedding = KernelAssigner(None, centres[kept], numbers)
+    return replace(in_embedding, embedder=embedded.embedder), in_embedding.predict(rows)
+
+
+def _tally(block: Block, numbers: range, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Give each centre's count of rows, and its first row."""
+    labels, _ = nearest_centres(block, centres)
+    firsts = np.full(len(centres), np.iinfo(np.int64).max)
+    np.minimum.at(firsts, labels, np.arange(numbers.start, numbers.stop))
+    return np.bincount(labels, minlength=len(centres)), firsts
+
+
+def _merge(first: tuple[Any, Any], second: tuple[Any, Any]) -> tuple[Any, Any]:
+    return first[0] + second[0], np.minimum(first[1], second[1])

@@ -1,0 +1,63 @@
+"""From the landmarks' embedding to any row's, by way of its nearest landmarks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import Block, read_only
+from clustersift.kernel.landmarks import Landmarks, is_finite, require
+
+N_NEAREST = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Interpolation:
+    """Landmarks and their places in the embedding, which are rows of unit length."""
+
+    landmarks: Landmarks
+    places: np.ndarray
+
+    def __post_init__(self) -> None:
+        require(is_finite(self.places, 2) and self.places.dtype == np.float32, "embedding")
+        require(len(self.places) == len(self.landmarks), "embedding")
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.landmarks.origin)
+
+    @property
+    def width(self) -> int:
+        return self.places.shape[1]
+
+    def embed(self, block: Block) -> np.ndarray:
+        """Give a landmark its own place, and any other row a blend of its neighbours' places."""
+        landmarks = self.landmarks
+        embedded = np.zeros((block.shape[0], self.width), np.float32)
+        for span in landmarks.spans(block.shape[0]):
+            measured = landmarks.measure(block[span])
+            distances, found = landmarks.nearest(measured, min(N_NEAREST, len(landmarks)))
+            _blend(distances, found, read_only(self.places), embedded[span])
+        return embedded
+
+
+@compiled
+def _blend(distances: Any, found: Any, places: Any, embedded: Any) -> None:
+    """Weigh by inverse distance, falling to 0 at the last neighbour so that ties do not matter."""
+    last = distances.shape[1] - 1
+    for i in range(len(distances)):
+        closest, edge = distances[i, 0], distances[i, last]
+        for t in range(last + 1):
+            weight = 1.0
+            if t > 0:
+                if not (closest > 0 and distances[i, t] < edge):
+                    break
+                weight = (edge - distances[i, t]) / (edge - closest) * closest / distances[i, t]
+            for j in range(places.shape[1]):
+                embedded[i, j] += weight * places[found[i, t], j]
+        square = 1e-30
+        for j in range(places.shape[1]):
+            square += np.float64(embedded[i, j]) ** 2
+        for j in range(places.shape[1]):
+            embedded[i, j] /= np.sqrt(square)

@@ -1,0 +1,199 @@
+"""The training rows that a model keeps, and the search for the nearest of them."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from threadpoolctl import ThreadpoolController
+
+from clustersift.engine.rows import Block, dense, even_spans
+
+MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
+MAX_PAIRS = 2**21  # of rows and landmarks, held at once
+FARTHEST = 1e100  # in typical lengths; a cell beyond it would overflow its square
+ROUNDING = 1e-13
+
+
+def require(holds: Any, what: str) -> None:
+    """Refuse a model whose parts do not fit together."""
+    if not holds:
+        raise ValueError(f"The kernel model has wrong {what}.")
+
+
+def is_finite(array: np.ndarray, ndim: int) -> bool:
+    """Tell whether an array has `ndim` axes and only finite floats."""
+    return array.ndim == ndim and array.dtype.kind == "f" and bool(np.isfinite(array).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """Rows kept as (row - origin) / unit: dense in `values`, or as the three arrays of CSR."""
+
+    origin: np.ndarray
+    unit: float
+    values: np.ndarray
+    columns: np.ndarray | None = None
+    starts: np.ndarray | None = None
+
+    def __post_init__(self) -> None:
+        require(is_finite(self.origin, 1) and 0 < self.unit < np.inf, "units")
+        if self.columns is None or self.starts is None:
+            require(is_finite(self.values, 2), "landmarks")
+        else:
+            whole = self.columns.dtype.kind == self.starts.dtype.kind == "i"
+            require(whole and is_finite(self.values, 1) and not self.origin.any(), "landmarks")
+            require(self.starts.ndim == 1 and len(self.starts), "landmarks")
+            self.points.check_format(full_check=True)
+        require(len(self) and self.points.shape[1] == len(self.origin), "landmarks")
+
+    def __len__(self) -> int:
+        return self.points.shape[0]
+
+    @classmethod
+    def of(cls, points: Block, *, centred: bool = True, scaled: bool = True) -> "Landmarks":
+        """Keep these rows, measured from their middle and in their typical length.
+
+        The origin is a cell of each column and the unit a power of two, so whole numbers stay
+        exact and equal distances stay equal.
+        """
+        if points.shape[1] <= MAX_TREE_COLUMNS:
+            points = dense(points)
+        some = points[:: -(-points.shape[0] // 256)].astype(np.float64)
+        origin = np.zeros(points.shape[1])
+        if centred and not sparse.issparse(points):
+            origin = np.sort(some, axis=0)[len(some) // 2]
+            some -= origin
+        unit = _typical_length(some, points, origin) if scaled else 1.0
+        return cls._holding(origin, unit, _measured(points, origin, unit))
+
+    @classmethod
+    def _holding(cls, origin: np.ndarray, unit: float, points: Block) -> "Landmarks":
+        if sparse.issparse(points):
+            return cls(origin, unit, points.data, points.indices, points.indptr)
+        return cls(origin, unit, points)
+
+    @cached_property
+    def points(self) -> Block:
+        """The rows as a matrix."""
+        if self.columns is None or self.starts is None:
+            return self.values
+        shape = (len(self.starts) - 1, len(self.origin))
+        return sparse.csr_array((self.values, self.columns, self.starts), shape=shape)
+
+    def distinct(self) -> tuple["Landmarks", np.ndarray]:
+        """Keep one of each set of equal rows, in an order that the input's does not affect.
+
+        Also gives the new number of each old row.
+        """
+        direction = np.random.default_rng(0).uniform(1, 2, len(self.origin))
+        if sparse.issparse(self.points):
+            keys = self.points @ direction
+        else:  # not BLAS, which may round equal rows differently
+            keys = np.einsum("ij,j->i", self.points, direction)
+        _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
+        return self._holding(self.origin, self.unit, self.points[firsts]), places
+
+    def measure(self, block: Block) -> Block:
+        """Give new rows in the landmarks' units, and dense if they are."""
+        if sparse.issparse(self.points):
+            return _measured(sparse.csr_array(block), self.origin, self.unit)
+        return _measured(dense(block), self.origin, self.unit)
+
+    def spans(self, n_rows: int) -> list[slice]:
+        """Cut rows into runs whose pairs with the landmarks, and dense cells, are few enough."""
+        width = len(self) if sparse.issparse(self.points) else max(self.points.shape)
+        return even_spans(n_rows, max(MAX_PAIRS // width, 16))
+
+    def products(self, measured: Block) -> np.ndarray:
+        """Give the inner product of each row with each landmark."""
+        return dense(measured @ self._transposed)
+
+    def squares(self, measured: Block) -> np.ndarray:
+        """Give the squared distance from each row to each landmark."""
+        return squared_distances(self.products(measured), squared_lengths(measured), self._lengths)
+
+    def nearest(self, measured: Block, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give the distances to each row's `count` nearest landmarks, ascending, and which."""
+        if self.has_tree:
+            return self._tree.query(measured, list(range(1, count + 1)))
+        if sparse.issparse(self.points):
+            squares = self.squares(measured)
+            found = np.argpartition(squares, count - 1, axis=1)[:, :count]
+            squares = np.take_along_axis(squares, found, axis=1)
+        else:
+            # GNU OpenMP's threads do not survive a fork, and our own pool fills the cores.
+            search = self._brute_search
+            with _openmp().limit(limits=1):
+                distances, found = search.kneighbors(measured, count)
+            squares = distances**2
+            squares[squares < ROUNDING * self._lengths[found]] = 0
+        order = np.lexsort((found, squares))
+        return np.sqrt(np.take_along_axis(squares, order, 1)), np.take_along_axis(found, order, 1)
+
+    @property
+    def has_tree(self) -> bool:
+        """Whether `nearest` needs no room for all pairs."""
+        return self.values.ndim == 2 and len(self.origin) <= MAX_TREE_COLUMNS
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points, leafsize=24)
+
+    @cached_property
+    def _brute_search(self) -> Any:
+        from sklearn.neighbors import NearestNeighbors
+
+        return NearestNeighbors(algorithm="brute").fit(self.points)
+
+    @cached_property
+    def _transposed(self) -> Block:
+        return self.points.T.tocsr() if sparse.issparse(self.points) else self.points.T
+
+    @cached_property
+    def _lengths(self) -> np.ndarray:
+        return squared_lengths(self.points)
+
+
+def squared_lengths(points: Block) -> np.ndarray:
+    """Give each row's sum of squares."""
+    if sparse.issparse(points):
+        return points.multiply(points).sum(axis=1)
+    return np.einsum("ij,ij->i", points, points)
+
+
+def squared_distances(products: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Turn inner products into squared distances, in place. Equal rows get exactly 0."""
+    products *= -2
+    products += left[:, None]
+    products += right
+    products[products < ROUNDING * right] = 0
+    return products
+
+
+def _measured(points: Block, origin: np.ndarray, unit: float) -> Block:
+    with np.errstate(over="ignore"):
+        if sparse.issparse(points):
+            measured = points.astype(np.float64)
+            values = measured.data
+        else:
+            measured = values = np.subtract(points, origin, order="C")
+        values /= unit
+    np.clip(values, -FARTHEST, FARTHEST, out=values)
+    return measured
+
+
+def _typical_length(some: Block, points: Block, origin: np.ndarray) -> float:
+    lengths = dense(abs(some).max(axis=1))
+    if not lengths.any():
+        lengths = abs(dense(points.max(axis=0)) - origin) + abs(dense(points.min(axis=0)) - origin)
+    if not lengths.any():
+        return 1.0
+    return float(np.ldexp(0.5, np.frexp(np.median(lengths[lengths > 0]))[1]))
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
