@@ -75,6 +75,11 @@ class SelectionExplanation:
         """The cross-validated scores, or None without a target."""
         return None if self._target is None else self._redone[0]
 
+    @property
+    def n_folds(self) -> int:
+        """In how many folds the selection is redone."""
+        return len(self._folds)
+
     @cached_property
     def frequency(self) -> dict[str, float]:
         """For every column that some fold picked, the share of the folds that did."""

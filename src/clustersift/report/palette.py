@@ -1,0 +1,43 @@
+"""The colours that the terminal, the charts and the page share."""
+
+import colorsys
+
+INK = "#1f2933"
+MUTED = "#66717e"
+FAINT = "#c9cfd6"
+ACCENT = "#2f6db5"
+_CLUSTERS = (
+    *(ACCENT, "#e07b1a", "#2e9467", "#c8434f", "#8560b8"),
+    *("#1fa3b5", "#96633f", "#d564a8", "#8c9620", "#5d6b7a"),
+)
+_LEVELS = ("#b9d0e8", "#34577d", "#f0c987", "#7fb8a4", "#a8556b", "#c7b3de", "#7a7442")
+_LOW, _HIGH = (74, 140, 205), (236, 130, 60)
+
+
+def cluster_colour(cluster: int) -> str:
+    """Give a cluster's colour. Past the first ten, hues are spread by the golden angle."""
+    if cluster < len(_CLUSTERS):
+        return _CLUSTERS[cluster]
+    shade = colorsys.hls_to_rgb(cluster * 0.381966 % 1, 0.34 + 0.07 * (cluster % 3), 0.6)
+    return _hex(*(255 * part for part in shade))
+
+
+def level_colour(position: int, level: str) -> str:
+    """Give the colour of a category's level; leftovers are grey."""
+    return "#e3e6ea" if level in ("(other)", "(missing)") else _LEVELS[position % len(_LEVELS)]
+
+
+def lean_colour(lean: float) -> str:
+    """Give blue for lower than the other rows, white for the same, and orange for higher."""
+    depth = min(abs(lean), 1.0) ** 1.3
+    return _hex(*(255 + depth * (part - 255) for part in (_HIGH if lean > 0 else _LOW)))
+
+
+def ink_on(colour: str) -> str:
+    """Give a text colour that can be read on this background."""
+    red, green, blue = bytes.fromhex(colour[1:])
+    return INK if 0.3 * red + 0.6 * green + 0.1 * blue > 135 else "#ffffff"
+
+
+def _hex(*parts: float) -> str:
+    return "#" + bytes(round(part) for part in parts).hex()

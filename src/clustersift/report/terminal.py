@@ -1,0 +1,129 @@
+"""Explanations as terminal text. Every cell is a `Text`, so Rich reads no markup in it."""
+
+import io
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console, Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from clustersift.explain.clusters import ClusterExplanation
+from clustersift.explain.profiles import Profile
+from clustersift.explain.selection import SelectionExplanation
+from clustersift.explain.source import Source
+from clustersift.explain.wording import counted, listed, percent
+from clustersift.report import findings
+from clustersift.report.palette import cluster_colour
+from clustersift.report.text import printable
+
+N_TRAITS = 4
+MAX_INSPECTED = 300
+
+
+def cluster_text(explanation: ClusterExplanation, source: Source) -> RenderableType:
+    """Give the answer, each cluster's size and defining columns, and the best values of k."""
+    noun = findings.noun_for(explanation)
+    parts = _opening(findings.cluster_findings(explanation), source)
+    if explanation.n_clusters > 1:
+        parts += [Text(), _profiles(explanation.profiles, noun)]
+    if len(explanation.alternatives) > 1:
+        table = _table(f">{noun.title()}s", ">Score", "Stability", ">Smallest", "")
+        for each in explanation.alternatives:
+            stability = findings.stability_word(each.stability)
+            cells = each.n_clusters, f"{each.score:.2f}", stability, counted(each.smallest, "row")
+            table.add_row(*map(_text, cells), _text("shown above" * each.chosen, "dim"))
+        parts += [Text(), _text(f"Best numbers of {noun}s", "bold"), table]
+    return Group(*parts, *_footnotes(findings.sample_sentence(explanation)))
+
+
+def selection_text(explanation: SelectionExplanation, source: Source) -> RenderableType:
+    """Give the answer, the picks in order, and their cross-validated score."""
+    picks, validation = explanation.picks, explanation.validation
+    parts = _opening(findings.selection_findings(explanation), source)
+    scored = [] if validation is None else [">Score so far", ">Picked again"]
+    table = _table(">#", "Column", ">Adds", *scored, "Stands for" * any(picks.stands_for))
+    for at, name in enumerate(picks.columns):
+        cells = [str(at + 1), name, f"{picks.adds[at]:.1%}"]
+        if validation is not None:
+            cells += [
+                findings.score_at(validation, at + 1),
+                findings.times_picked(explanation, name),
+            ]
+        table.add_row(*map(_text, [*cells, listed(picks.stands_for[at])]))
+    notes = [findings.adds_meaning(explanation)]
+    if validation is not None:
+        notes += ["Picked again counts the folds that chose the column too."]
+        notes += [findings.metric_meaning(validation), findings.sample_sentence(explanation)]
+    return Group(*parts, Text(), table, *_footnotes(*notes))
+
+
+def inspect_text(source: Source) -> RenderableType:
+    """Give each column's role, what will be done with it, and why."""
+    size = f"{counted(source.n_rows, 'row')}, {counted(source.n_columns, 'column')}"
+    table = _table("Column", "Role", "What will be done", "Why")
+    shown, rest = findings.columns_to_list(source, MAX_INSPECTED)
+    for note in shown:
+        cells = _text(note.name, "bold"), _text(note.role), _text(note.action)
+        table.add_row(*cells, _text(note.reason, "dim"))
+    notes = [_text(note) for note in [rest, *source.notes] if note]
+    heading = _text(f"{source.name}: {size}", "bold")
+    return Group(heading, Text(), table, *[Text()][: len(notes)], *notes)
+
+
+def plain(renderable: RenderableType, width: int = 100) -> str:
+    """Give any of the above as a string without colours."""
+    console = Console(file=io.StringIO(), width=width, color_system=None, force_jupyter=False)
+    with console.capture() as captured:
+        console.print(renderable)
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def _opening(found: findings.Findings, source: Source) -> list[RenderableType]:
+    title = f"{source.name}: {found.headline[0].lower()}{found.headline[1:]}"
+    cautions = [_text(f"Caution: {caution}", "yellow") for caution in found.cautions]
+    return [_text(title, "bold"), *map(_text, found.sentences), *cautions]
+
+
+def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
+    """Lay out all clusters' traits to the same widths, each under a heading of its own."""
+    profiles = list(profiles)
+    traits = [trait for profile in profiles for trait in profile.traits[:N_TRAITS]]
+    label_width = min(max((_text(trait.label).cell_len for trait in traits), default=0), 38)
+    value_width = max((len(trait.value_text) for trait in traits), default=0)
+    parts: list[RenderableType] = []
+    for profile in profiles:
+        title = _text(f"{noun.title()} {profile.number}", f"bold {cluster_colour(profile.number)}")
+        size = f"  {counted(profile.size, 'row')} ({percent(profile.share)})  "
+        table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
+        table.add_column(width=label_width, overflow="fold")
+        table.add_column(width=value_width, justify="right")
+        table.add_column(overflow="fold")
+        for trait in profile.traits[:N_TRAITS]:
+            others = _text(findings.against_others(trait), "dim")
+            table.add_row(_text(trait.label), _text(trait.value_text, "bold"), others)
+        parts += [
+            title + _text(size, "default not bold") + _text(profile.name, "default"),
+            table,
+            Text(),
+        ]
+    return Group(*parts[:-1])
+
+
+def _table(*headings: str) -> Table:
+    """Start a table. A heading that begins with ">" is for a column of numbers."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(
+            heading.lstrip(">"), justify="right" if heading[:1] == ">" else "left", overflow="fold"
+        )
+    return table
+
+
+def _footnotes(*sentences: str) -> list[Text]:
+    note = " ".join(filter(None, sentences))
+    return [Text(), _text(note, "dim")] if note else []
+
+
+def _text(value: object, style: str = "") -> Text:
+    return Text(printable(value), style)
