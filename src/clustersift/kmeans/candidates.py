@@ -14,7 +14,7 @@ EXACT_BATCH = 256
 JURY_ROWS = 768
 JURY_ROWS_PER_CLUSTER = 24
 # In many dimensions a row is far from all others, and a point part of the way to it gains more.
-STRIDES = np.array([1, 0.5, 1, 0.25])
+STRIDES = np.array([1, 0.5, 1, 0.25], np.float32)
 
 
 def next_centre(
@@ -56,14 +56,15 @@ def promising_centres(
     sources, jury, say = _draw(points.weights, costs, rng.random(n_candidates + 1), jury_size)
     homes = partition.labels[sources]
     starts = partition.centres[homes]
-    strides = np.resize(STRIDES, len(sources)).astype(points.dtype)[:, None]
+    strides = STRIDES.take(np.arange(len(sources)), mode="wrap")[:, None]
     candidates = starts + strides * (dense(points.matrix[sources]) - starts)
     gains = candidate_gains(points.packed, jury, say, costs[jury], candidates)
-    if count == 1:
-        return candidates[[gains.argmax()]]
-    ranked = np.argsort(-gains, kind="stable")
-    firsts = np.sort(np.unique(homes[ranked], return_index=True)[1])
-    return candidates[ranked[firsts[:count]]]
+    best_in_cluster: dict[int, int] = {}
+    for at in (-gains).argsort(kind="stable").tolist():
+        best_in_cluster.setdefault(homes[at], at)
+        if len(best_in_cluster) == count:
+            break
+    return candidates.take(list(best_in_cluster.values()), axis=0)
 
 
 @compiled

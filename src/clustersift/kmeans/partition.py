@@ -1,6 +1,7 @@
 """Rows shared out among centres: the state that Lloyd's iteration works on."""
 
 import copy
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -40,11 +41,11 @@ class Points:
         n_blocks = min(1 << max((self.n_rows // shortest).bit_length() - 1, 0), MAX_BLOCKS)
         return np.arange(n_blocks + 1) * self.n_rows // n_blocks
 
-    def shares(self, count: int, work: float) -> list[slice]:
-        """Share `count` items among the threads, if the work is worth it."""
+    def share(self, run: Callable[[slice], Any], count: int, work: float) -> list[Any]:
+        """Run on slices of `count` items, side by side if there is enough work."""
         if work < THREADED_WORK or self.n_threads == 1:
-            return [slice(0, count)]
-        return even_spans(count, -(-count // self.n_threads))
+            return [run(slice(0, count))]
+        return list(in_order(run, even_spans(count, -(-count // self.n_threads)), self.n_threads))
 
     def costs(
         self,
@@ -62,8 +63,7 @@ class Points:
                 self.packed, chosen[part], clusters[part], centres, factors, costs[part]
             )
 
-        work = 8 * len(chosen) * (self.row_length + 8)
-        list(in_order(run, self.shares(len(chosen), work), self.n_threads))
+        self.share(run, len(chosen), 8 * len(chosen) * (self.row_length + 8))
         return costs
 
     def nearest(self, centres: np.ndarray, metric: np.ndarray | None = None) -> np.ndarray:
@@ -149,8 +149,7 @@ class Partition(Clusters):
             )
 
         work = self.n_due * (len(self.centres) + 24) * (points.row_length + 12) + 40 * points.n_rows
-        shares = points.shares(len(self.edges) - 1, work)
-        self.n_due = sum(in_order(run, shares, points.n_threads))
+        self.n_due = sum(points.share(run, len(self.edges) - 1, work))
 
     def forget_bounds(self) -> None:
         super().forget_bounds()
@@ -170,6 +169,11 @@ class Partition(Clusters):
         """Give each row's cost in its own cluster."""
         return self.points.costs(self.labels, self.centres, self.metric)
 
+    def losses(self) -> np.ndarray:
+        """Give what each cluster's rows would lose by going to their runners-up."""
+        extra = self.points.costs(self.rivals, self.centres) - self.costs()
+        return np.bincount(self.labels, self.points.weights * extra, len(self.centres))
+
     def with_centres(self, new: np.ndarray, costs: np.ndarray) -> Self:
         """Add centres. Only the rows for which one comes first or second lose their bounds."""
         old = len(self.centres)
@@ -188,7 +192,7 @@ class Partition(Clusters):
             )
         return grown
 
-    def without_centres(self, gone: np.ndarray) -> Self:
+    def without_centres(self, gone: list[int]) -> Self:
         """Remove centres. Only the rows that had one first or second lose their bounds."""
         kept = np.ones(len(self.centres), bool)
         kept[gone] = False

@@ -15,9 +15,12 @@ from clustersift.kmeans.partition import Partition, Points
 N_CANDIDATES = 32
 PATH_TOL, PATH_ITER = 1e-3, 20
 SWAP_TOL, SWAP_ITER = 2e-4, 40
-WIDEST_SWAP = 5
-EXTRA = 0
-MORE = 30
+WIDEST_SWAP = 6
+GROWN_ITER, GAMBLE_ITER = 5, 2
+GAMBLE_ROWS, FEWEST_GAMBLES = 12_000, 2
+GAMBLE_LOSS = 0.1  # of one cluster's share of the error
+# Lloyd's iteration stalls early in clusters this small, so Hartigan's step joins in.
+SMALL_CLUSTER_ROWS, TRANSFER_ROUNDS = 64, 5
 
 
 class Solution(NamedTuple):
@@ -84,45 +87,56 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
 def swap_centres(best: Solution, rng: np.random.Generator) -> Solution:
     """Add a few centres, remove as many of the least useful, and keep the result if it is better.
 
-    Each failure narrows the swap by one. Small tables, where tries are cheap, get more of them.
+    Each failure narrows the swap by one. After those come gambles, with more chance in their
+    picks, which may also go on from a slightly worse result. Small tables get many, as they are
+    cheap there.
     """
-    points, n_clusters = best.partition.points, len(best.partition.centres)
+    n_rows, n_clusters = best.partition.points.n_rows, len(best.partition.centres)
     widest = min(WIDEST_SWAP, (n_clusters + 1) // 2)
-    patience = WIDEST_SWAP + EXTRA + min(MORE, 4000 // points.n_rows)
-    for failure in tracked("Moving clusters", range(patience * (n_clusters > 1)), patience):
-        while best.error > 0:
-            trial = _swap(best, widest - failure % widest, rng)
+    n_gambles = min(n_clusters**3 // 14, max(GAMBLE_ROWS // n_rows, FEWEST_GAMBLES))
+    tries = [(count, False) for count in range(widest, 0, -1)]
+    tries += [(max(widest - attempt % 3, 1), True) for attempt in range(n_gambles)]
+    current = best
+    for count, gamble in tracked("Moving clusters", tries, len(tries)):
+        while best.error > 0 and n_clusters > 1:
+            trial = _swap(current, count, gamble, rng)
             gain = 1 - trial.error / best.error
             if gain > 0:
                 best = trial
+            if gain > (-GAMBLE_LOSS / n_clusters if gamble else 0):
+                current = trial
             if gain < SWAP_TOL:
                 break
     return best
 
 
-def _swap(solution: Solution, count: int, rng: np.random.Generator) -> Solution:
+def _swap(solution: Solution, count: int, gamble: bool, rng: np.random.Generator) -> Solution:
     partition, costs, error = solution
-    new = promising_centres(partition, costs, count, N_CANDIDATES + 4 * count, rng)
+    n_candidates = 2 * count if gamble else N_CANDIDATES + 4 * count
+    new = promising_centres(partition, costs, count, n_candidates, rng)
     grown = partition.with_centres(new, costs)
-    refine(grown, to_means(SWAP_TOL * error), SWAP_ITER)
-    shrunk = grown.without_centres(_least_useful(grown, len(new)))
+    refine(grown, to_means(SWAP_TOL * error), GAMBLE_ITER if gamble else GROWN_ITER)
+    losses = grown.losses()
+    if gamble:
+        losses *= rng.lognormal(0, 0.5, len(losses))
+    shrunk = grown.without_centres(_least_useful(grown.centres, losses, len(new)))
     refine(shrunk, to_means(SWAP_TOL * error), SWAP_ITER)
+    if partition.points.n_rows < SMALL_CLUSTER_ROWS * len(shrunk.centres):
+        for _ in range(TRANSFER_ROUNDS):
+            if shrunk.transfer_rows() <= SWAP_TOL * error:
+                break
     return measured(shrunk)
 
 
-def _least_useful(partition: Partition, count: int) -> np.ndarray:
-    """Pick the centres whose rows lose least by going to their runners-up."""
-    points, centres = partition.points, partition.centres
-    extra = points.costs(partition.rivals, centres) - partition.costs()
-    loss = np.bincount(partition.labels, points.weights * extra, len(centres))
-    gone = []
-    for _ in range(count):
-        gone.append(int(loss.argmin()))
+def _least_useful(centres: np.ndarray, losses: np.ndarray, count: int) -> list[int]:
+    """Pick the centres of least loss, but spare each one's nearest neighbour: it gains rows."""
+    gone = [int(losses.argmin())]
+    while len(gone) < count:
         gaps = np.square(centres - centres[gone[-1]]).sum(axis=1)
-        gaps[gone] = loss[gone] = np.inf
-        # Its nearest neighbour inherits its rows, and so is no longer cheap to lose.
-        loss[gaps.argmin()] = np.finfo(float).max
-    return np.array(gone)
+        gaps[gone] = losses[gone] = np.inf
+        losses[gaps.argmin()] = np.finfo(float).max
+        gone.append(int(losses.argmin()))
+    return gone
 
 
 @serial_blas()

@@ -60,6 +60,7 @@ def search_with_weights(
         centres = np.concatenate([partition.centres, new])
         grown = Partition(points, centres, np.concatenate([partition.metric, even]))
         steps.append(refine(grown, weighting.update(), settings.max_iter))
+        grown.assign()
         return grown
 
     start = Partition(points, one_cluster(points).centres, even)
