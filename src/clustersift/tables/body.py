@@ -1,0 +1,210 @@
+"""The rows below the header: which are data, and which columns are real. All else is reported."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustersift.tables.columns import NUMBER, Spelling
+from clustersift.tables.layout import FILLER, RULE, Layout
+from clustersift.tables.names import distinct_names, tidy
+from clustersift.tables.numbers import read_numbers
+from clustersift.tables.options import ReadOptions
+from clustersift.tables.text import Text, marks, matching
+from clustersift.tables.wording import counted, listed, quoted
+
+_SUMMARY = re.compile(
+    r"((grand|overall) )?(totals?|sum|summe|gesamt|totaal|totale|mean|average|合计|总计|итого)\b.{0,12}",
+    re.IGNORECASE,
+)
+_MOST_FOOTER_ROWS = 30
+_CHECKED_COLUMNS = 50
+
+
+class Body(NamedTuple):
+    """The rows and columns to keep, by position."""
+
+    rows: np.ndarray
+    columns: dict[str, int]
+    notes: list[str]
+
+
+def find_body(
+    columns: Sequence[Text], lines: np.ndarray, layout: Layout, options: ReadOptions, unit: str
+) -> Body:
+    """Set aside what is no data. `lines` numbers the rows as the file does, in this `unit`."""
+    blank = _rows_where(columns, lambda j, text: matching(text, f"^{FILLER}$"))
+    aside = {
+        "empty row": blank,
+        "ruled line": _rows_where(columns, lambda j, text: matching(text, f"^({RULE}|{FILLER})$")),
+        "repeated header": _repeated_headers(columns, layout),
+        "comment": _comments(columns),
+    }
+    kept = np.ones(len(lines), dtype=bool)
+    notes = []
+
+    def drop(what: str, rows: np.ndarray, way_out: str = "") -> None:
+        rows = rows[kept[rows]]
+        kept[rows] = False
+        if len(rows):
+            notes.append(
+                f"Skipped {counted(len(rows), what)} ({unit} {listed(lines[rows])}).{way_out}"
+            )
+
+    for what, rows in aside.items():
+        drop(what, rows)
+    if options.footer_rows is None:
+        way_out = " --footer-rows 0 keeps every row."
+        drop("footnote", _footnotes(columns, np.flatnonzero(kept), blank), way_out)
+        while len(total := _total(columns, np.flatnonzero(kept))):
+            drop("total", total, way_out)
+    elif options.footer_rows:
+        drop("footer row", np.flatnonzero(kept)[-options.footer_rows :])
+    rows = np.flatnonzero(kept)
+    if not len(rows):
+        raise ValueError(
+            "The table has a header but no rows. If it has none, give --header-rows 0."
+        )
+    named, more = _real_columns(columns, rows, layout.header)
+    return Body(rows, named, notes + more)
+
+
+def _rows_where(columns: Sequence[Text], test: Callable[[int, Text], np.ndarray]) -> np.ndarray:
+    """Give the rows where every cell passes a test. Few get past the first column."""
+    rows = np.flatnonzero(test(0, columns[0]))
+    for j, text in enumerate(columns[1:_CHECKED_COLUMNS], 1):
+        if not len(rows):
+            return rows
+        rows = rows[test(j, taken(text, rows))]
+    for j, text in enumerate(columns[_CHECKED_COLUMNS:] if len(rows) else (), _CHECKED_COLUMNS):
+        cells = taken(text, rows)
+        if pc.max(pc.binary_length(cells)).as_py():
+            rows = rows[test(j, cells)]
+    return rows
+
+
+def taken(text: Text, rows: np.ndarray) -> Text:
+    """Give some of a column's rows, in order. A run of rows is not copied."""
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return text.slice(rows[0], len(rows))
+    wanted = np.zeros(len(text), dtype=bool)
+    wanted[rows] = True
+    return text.filter(wanted)
+
+
+def _repeated_headers(columns: Sequence[Text], layout: Layout) -> np.ndarray:
+    found = [np.empty(0, dtype=int)]
+    for header in layout.header_rows:
+        cells = [cell.strip().lower() for cell in header]
+        cells = [""] * (len(layout.header or ()) - len(cells)) + cells
+        # Numbers that name columns could recur as data.
+        if not any(re.search(r"[^\W\d]", cell) for cell in cells):
+            continue
+
+        def same(j: int, text: Text, cells: list[str] = cells) -> np.ndarray:
+            trimmed = pc.utf8_lower(pc.utf8_trim(text, " \t\ufeff"))
+            return marks(pc.equal(trimmed, cells[j]))
+
+        found.append(_rows_where(columns[: min(len(cells), _CHECKED_COLUMNS)], same))
+    return np.unique(np.concatenate(found))
+
+
+def _comments(columns: Sequence[Text]) -> np.ndarray:
+    if len(columns) < 2:
+        return np.empty(0, dtype=int)
+    return _rows_where(columns, lambda j, text: matching(text, f"^{FILLER}$" if j else r"^#\s"))
+
+
+def _row(columns: Sequence[Text], i: int) -> list[str]:
+    return [tidy(text[int(i)].as_py()) for text in columns[:_CHECKED_COLUMNS]]
+
+
+def _footnotes(columns: Sequence[Text], rows: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """Find last rows that are nearly empty, and are set off by a gap or read as a sentence."""
+    start = len(rows)
+    n_usual = max((sum(map(bool, _row(columns, i))) for i in rows[:5]), default=0)
+    sentences = True
+    for at in range(len(rows) - 1, max(len(rows) - _MOST_FOOTER_ROWS, 0), -1):
+        cells = [cell for cell in _row(columns, rows[at]) if cell]
+        if (
+            not cells
+            or len(cells) > 2
+            or len(cells) >= n_usual
+            or not re.search(r"[^\W\d]{2}", cells[0])
+        ):
+            break
+        reads_so = re.search(r"^[*#(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", cells[0], re.I)
+        sentences = sentences and bool(reads_so)
+        if (sentences and (len(cells) == 1 or n_usual > 4)) or rows[at] - 1 in blank:
+            start = at
+    return rows[start:]
+
+
+def _total(columns: Sequence[Text], rows: np.ndarray) -> np.ndarray:
+    """Find a first or last row that is labelled as a total, or not at all, and does add up."""
+    for at in (-1, 0) if len(rows) > 2 else ():
+        cells = _row(columns, rows[at])
+        labelled = any(_SUMMARY.fullmatch(cell) for cell in cells[:3])
+        if not labelled and (cells[0] or at == 0):
+            continue
+        others = np.delete(rows, at)
+        verdicts = [
+            _adds_up(text, rows[at], others, labelled)
+            for text, cell in zip(columns, cells, strict=False)
+            if re.search(r"[1-9]", cell)
+        ]
+        if (labelled and (any(verdicts) or not verdicts)) or (len(verdicts) > 1 and all(verdicts)):
+            return rows[[at]]
+    return rows[:0]
+
+
+def _adds_up(text: Text, row: int, others: np.ndarray, or_averages: bool) -> bool:
+    for mark in ".,":
+        numbers = read_numbers(text, Spelling(NUMBER, mark))[0]
+        parts = numbers[others][np.isfinite(numbers[others])]
+        if np.count_nonzero(parts) > 1:
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums = [parts.sum(), parts.mean()] if or_averages else [parts.sum()]
+                if np.isclose(sums, numbers[row], rtol=0.005, atol=0).any():
+                    return True
+    return False
+
+
+def _real_columns(
+    columns: Sequence[Text], rows: np.ndarray, header: list[str] | None
+) -> tuple[dict[str, int], list[str]]:
+    """Drop columns with neither a name nor a value, and name the rest."""
+    given = [*(header or ()), *[""] * len(columns)][: len(columns)]
+    real = [j for j, text in enumerate(columns) if given[j] or _has_values(text, rows)]
+    if header is None:  # an empty column within the table keeps its place, so numbers stay put
+        real = list(range(real[0], real[-1] + 1))
+    notes = []
+    if len(real) < len(columns):
+        notes.append(f"Skipped {counted(len(columns) - len(real), 'empty column')}.")
+    wanted = [given[j] if header else str(at) for at, j in enumerate(real)]
+    names = distinct_names(wanted)
+    renamed = [
+        f"{quoted(old)} to {quoted(new)}"
+        for old, new in zip(wanted, names, strict=True)
+        if old and old != new
+    ]
+    if renamed:
+        more = f" and {len(renamed) - 3:,} more" * (len(renamed) > 3)
+        notes.append(f"Renamed columns whose names repeat: {', '.join(renamed[:3])}{more}.")
+    return dict(zip(names, real, strict=True)), notes
+
+
+def _has_values(text: Text, rows: np.ndarray) -> bool:
+    if not re.fullmatch(FILLER, text[int(rows[0])].as_py()):
+        return True
+    return not matching(taken(text, rows), f"^{FILLER}$").all()
+
+
+def text_columns(rows: Sequence[Sequence[str]], width: int) -> list[Text]:
+    """Turn rows of text into columns, padding short rows with empty cells."""
+    padded = [row if len(row) == width else [*row, *[""] * width][:width] for row in rows]
+    columns = zip(*padded, strict=True) if rows else [()] * width
+    return [pa.chunked_array([pa.array(column, pa.large_string())]) for column in columns]

@@ -1,0 +1,56 @@
+"""What is known about a column: how its cells are spelt, and what it is for."""
+
+from dataclasses import dataclass
+
+from clustersift.engine.parameters import check_choice
+
+NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
+TEXT, CONSTANT, IGNORED, TARGET = "text", "constant", "ignored", "target"
+ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED, TARGET)
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How to read a column's cells. A saved model keeps it, to read later files alike."""
+
+    kind: str = TEXT  # number, date or text
+    decimal: str = "."  # settles 1,234 and 1.234
+    unit: str = ""  # the sign or word beside each number
+    day_first: bool = False  # settles 01/02/2024
+    missing_codes: tuple[float, ...] = ()
+    missing_words: tuple[str, ...] = ()  # besides the usual ones
+    real_words: tuple[str, ...] = ()  # usual ones that are values here, such as NA for Namibia
+    keep_case: bool = False  # AA, Aa and aa are three values
+
+    def __post_init__(self) -> None:
+        check_choice("A column's kind", self.kind, (NUMBER, DATE, TEXT))
+        check_choice("A column's decimal mark", self.decimal, (".", ","))
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the file, with its role and the reason for it."""
+
+    name: str
+    role: str
+    reason: str
+    spelling: Spelling
+    n_missing: int = 0
+    n_distinct: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice(f"The role of column {self.name!r}", self.role, ROLES)
+
+    @property
+    def used(self) -> bool:
+        """Whether clustering and selection see this column."""
+        return self.role in (NUMBER, CATEGORY)
+
+    @property
+    def plan(self) -> str:
+        """What will be done with it."""
+        if self.role == NUMBER:
+            return "used" + ", gaps filled with the median" * bool(self.n_missing)
+        if self.role == CATEGORY:
+            return "used as 0/1" + ", gaps filled with the average" * bool(self.n_missing)
+        return "predicted" if self.role == TARGET else "set aside"

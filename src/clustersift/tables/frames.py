@@ -1,0 +1,100 @@
+"""Frames of any library as named columns, and samples of their rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from clustersift.tables.names import distinct_names
+from clustersift.tables.text import TEXT_DTYPE, as_pandas
+
+SAMPLE_ROWS = 100_000
+
+
+def is_frame(table: Any) -> bool:
+    """Tell a pandas, polars, Arrow or Dask table from an array."""
+    return hasattr(table, "columns")
+
+
+def to_pandas(table: Any) -> pd.DataFrame:
+    """Give a polars or Arrow table to pandas. Integers stay exact, although some are missing."""
+    if isinstance(table, pd.DataFrame):
+        return table
+    arrow = table if isinstance(table, pa.Table) else pa.table(table)
+    names = distinct_names(arrow.column_names)
+    return assembled(dict(zip(names, map(pandas_column, arrow.columns), strict=True)))
+
+
+def pandas_column(column: pa.ChunkedArray) -> Any:
+    """Give an Arrow column as a NumPy or pandas array."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        values = kind.value_type
+        return pandas_column(
+            pa.chunked_array([c.dictionary_decode() for c in column.chunks], values)
+        )
+    if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
+        return TEXT_DTYPE.__from_arrow__(column.cast(pa.large_string()))
+    if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not column.null_count):
+        return column.to_numpy()
+    if pa.types.is_integer(kind) or pa.types.is_nested(kind):
+        return pd.arrays.ArrowExtensionArray(column)
+    return column.to_pandas().array
+
+
+def named_columns(table: Any) -> dict[str, Any]:
+    """Give each column of a frame, an array or a mapping under a distinct name, without a copy."""
+    if isinstance(table, Mapping):
+        return dict(table)
+    if isinstance(table, np.ndarray):
+        return {str(j): column for j, column in enumerate(table.T)}
+    frame = to_pandas(table)
+    dtypes = set(frame.dtypes)
+    if frame.shape[1] > 1000 and len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+        columns = list(frame.to_numpy().T)  # much faster than a Series for each
+    else:
+        columns = [column for _, column in frame.items()]
+    return dict(zip(distinct_names(frame.columns), columns, strict=True))
+
+
+def assembled(columns: Mapping[str, Any], index: Any = None) -> pd.DataFrame:
+    """Make a frame of columns. Only many columns are copied, as pandas wants those in one block."""
+    arrays = {name: _array(column) for name, column in columns.items()}
+    return pd.DataFrame(arrays, index=index, copy=len(arrays) > 90)
+
+
+def _array(column: Any) -> Any:
+    if isinstance(column, pa.ChunkedArray):
+        return as_pandas(column)
+    return column.array if isinstance(column, pd.Series) else column
+
+
+def sample_numbers(n_rows: int) -> np.ndarray:
+    """Give the rows that stand for a long table: the same ones in memory and in Dask."""
+    if n_rows <= SAMPLE_ROWS:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))
+
+
+def lazy_sample(frame: Any) -> tuple[pd.DataFrame, int]:
+    """Bring a sample of a Dask frame into memory, indexed by row number, and count all rows."""
+    import dask
+
+    edges = partition_edges(frame)
+    numbers = sample_numbers(int(edges[-1]))
+    wanted = np.split(numbers, np.searchsorted(numbers, edges[1:-1]))
+    parts = [
+        dask.delayed(pd.DataFrame.take)(part, rows - start)
+        for part, rows, start in zip(frame.to_delayed(), wanted, edges, strict=False)
+        if len(rows)
+    ]
+    if not parts:
+        raise ValueError("The table has no rows.")
+    return pd.concat(dask.compute(*parts)).set_axis(numbers), int(edges[-1])
+
+
+def partition_edges(frame: Any) -> np.ndarray:
+    """Give the row at which each partition of a Dask frame starts, and the number of rows."""
+    return np.cumsum([0, *frame[list(frame.columns[:1])].map_partitions(len).compute()])

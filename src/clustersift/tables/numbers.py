@@ -1,0 +1,174 @@
+"""Numbers as people write them: 1.234,5 and $1,234.50 and (12) and 45 %."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustersift.tables.columns import Spelling
+from clustersift.tables.text import (
+    MISSING_AMOUNT,
+    STRING,
+    Text,
+    distinct,
+    is_missing,
+    marks,
+    matching,
+)
+
+LARGEST_EXACT = 2**53
+_PROBE = 64
+
+_CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|(?:EUR|USD|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|Rs\.?|kr\.?)"
+_PARTS = (
+    rf"^'?(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d{1,3})?"
+    r"(?P<after> ?(?:[%‰°\p{Sc}][CF]?|kg|mg|g|lbs?|[kcm]?m|ml|ms|min|yrs?|kWh?)"
+    r"| \pL[\pL/.]{0,9}[23]?)?(?P<close>[-)]?)$"
+)
+_DIGITS = {
+    ".": r"^(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
+    ",": r"^(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?$",
+}
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_COMMON_GAPS = pa.array(["", " ", "NA", "N/A", "?", "null", "NULL", "None", "-", "."], STRING)
+
+
+def plain_numbers(text: Text) -> np.ndarray | None:
+    """Read a column that holds only numbers as programs write them, which is the fast case."""
+    numbers = _cast(text)
+    return _cast(_without_gaps(text)) if numbers is None else numbers
+
+
+def _without_gaps(text: Text) -> Text:
+    return pc.if_else(pc.is_in(text, _COMMON_GAPS), pa.scalar(None, STRING), text)
+
+
+def _cast(text: Text) -> np.ndarray | None:
+    # Arrow goes on after a bad cell, and each costs much, so a few cells are tried first.
+    try:
+        if len(text) > 20 * _PROBE:
+            text.slice(0, _PROBE).cast(pa.float64())
+        return text.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        return None
+
+
+def may_group_thousands(text: Text, numbers: np.ndarray) -> bool:
+    """Tell whether the points in a plain column could all be thousands marks, as in 12.669."""
+    first = int(np.argmax(numbers - np.floor(numbers) > 0))
+    if len(numbers[first : first + 1]) and numbers[first] % 1 > 0:
+        if not _LIKE_THOUSANDS.fullmatch(text[first].as_py()):
+            return False
+        return not matching(text, r"^-?0\.|\.\d{0,2}$|\d{4}|\de").any()
+    return False
+
+
+def is_zero_padded(text: Text, numbers: np.ndarray) -> bool:
+    """Tell whether whole numbers are written as codes, such as 0007. Hours and months are not."""
+    padded = marks(pc.starts_with(text, "0")) & (numbers >= 1)
+    return bool(padded.any()) and bool(matching(text.filter(padded), r"^\d{3,}$").any())
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What a sample of a column's cells shows about its numbers."""
+
+    is_numeric: bool
+    decimal: str | None = None  # the mark, if the cells prove it
+    unit: str = ""
+    doubtful: str | None = None  # a cell that reads both ways, such as 1,234
+    all_doubtful: bool = False  # if so, the two readings differ only by a factor
+
+
+def survey_numbers(sample: Text, spelling: Spelling) -> Survey:
+    """Decide whether cells are numbers, a few stray words apart, and how they are written."""
+    cells, rows = distinct(sample)
+    counts = np.bincount(rows) * ~is_missing(cells, spelling, MISSING_AMOUNT)
+    counts[matching(cells, r"^\s*[-+]?(inf|infinity|∞)\s*$")] = 0
+    parts = _split(cells)
+    by_point, by_comma = (matching(parts["digits"], _DIGITS[mark]) & (counts > 0) for mark in ".,")
+    readable = by_point | by_comma
+    units = Counter(parts["unit"].filter(readable).to_pylist())
+    del units[""]
+    if len(units) > 1 or not _mostly(readable, counts):
+        return Survey(False)
+    marked = matching(parts["digits"], "[.,]")
+    doubtful = by_point & by_comma & marked
+    for_point, for_comma = counts[by_point & ~by_comma].sum(), counts[by_comma & ~by_point].sum()
+    example = parts["digits"].filter(doubtful)[0].as_py() if doubtful.any() else None
+    decimal = None
+    if for_point or for_comma:
+        decimal = "," if for_comma > for_point else "."
+    elif example and _mark_groups_thousands(parts["digits"], doubtful, readable & ~marked):
+        decimal = "," if "." in example else "."
+    return Survey(True, decimal, next(iter(units), ""), example, bool(doubtful[readable].all()))
+
+
+def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
+    """Tell amounts with stray words from categories such as 1, 2, 3 and "more"."""
+    n_numbers, n_strays = counts[readable].sum(), counts[~readable].sum()
+    if n_strays <= (n_numbers >= 4) + n_numbers // 200:
+        return bool(n_numbers)
+    few_words = np.count_nonzero(counts[~readable]) <= 3 and readable.sum() > 20
+    return bool(readable.sum() > 12 and n_strays <= n_numbers * (3 if few_words else 0.1))
+
+
+def _mark_groups_thousands(digits: Any, doubtful: np.ndarray, bare: np.ndarray) -> bool:
+    """Beside 669, three decimals would not be kept in 3.750, nor needed twenty times running."""
+    if not (bare & ~matching(digits, "^0$")).any() or (bare & matching(digits, r"\d{4}")).any():
+        return False
+    return bool(doubtful.sum() >= 20 or (doubtful & matching(digits, "0$")).any())
+
+
+def read_numbers(text: Text, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
+    """Give a column's numbers, and the cells that are neither numbers nor words for "missing"."""
+    if spelling.decimal == ".":
+        numbers = plain_numbers(text)
+    elif not pc.any(pc.match_substring(text, ".")).as_py():
+        numbers = plain_numbers(pc.replace_substring(text, ",", "."))
+    else:
+        numbers = None
+    if numbers is not None:
+        return numbers, []
+    cells, rows = distinct(text)
+    numbers = _parse(cells, spelling)
+    strays = np.isnan(numbers) & ~is_missing(cells, spelling, MISSING_AMOUNT)
+    return numbers[rows], cells.take(rows[strays[rows]]).to_pylist()
+
+
+def _parse(cells: pa.Array, spelling: Spelling) -> np.ndarray:
+    """Read each cell with the column's decimal mark, or else with the other one."""
+    parts = _split(cells)
+    numbers = np.full(len(cells), np.nan)
+    for mark in (".,".replace(spelling.decimal, ""), spelling.decimal):
+        fits = matching(parts["digits"], _DIGITS[mark])
+        digits = pc.replace_substring_regex(parts["digits"].filter(fits), rf"[^\d{mark}]", "")
+        spelt = _joined(pc.replace_substring(digits, ",", "."), parts["power"].filter(fits))
+        numbers[fits] = spelt.cast(pa.float64()).to_numpy()
+    if spelling.unit:
+        numbers[~marks(pc.is_in(parts["unit"], pa.array(["", spelling.unit], STRING)))] = np.nan
+    return np.where(matching(parts["signs"], r"^(-|\(\))$"), -numbers, numbers)
+
+
+def _split(cells: pa.Array) -> dict[str, Any]:
+    if not pc.all(pc.string_is_ascii(cells)).as_py():
+        cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[\u2212\u2013]", "-")
+        cells = pc.replace_substring(cells, "\u2019", "'")
+    found = pc.extract_regex(pc.utf8_trim_whitespace(cells), _PARTS)
+    sign, before, inner, digits, power, after, close = found.flatten()
+    signs = _joined(sign, inner, close)
+    return {
+        "digits": pc.if_else(matching(signs, r"^([-+]?|\(\))$"), digits, pa.scalar(None, STRING)),
+        "power": power,
+        "signs": signs,
+        "unit": pc.utf8_lower(pc.utf8_trim_whitespace(_joined(before, after))),
+    }
+
+
+def _joined(*pieces: Any) -> Any:
+    return pc.binary_join_element_wise(*pieces, pa.scalar("", STRING))

@@ -1,0 +1,231 @@
+"""The way in: any file, frame or matrix becomes a `Table` or a `Matrix`."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+from scipy import sparse
+
+from clustersift.engine.inputs import is_dask
+from clustersift.tables import matrices, parquet
+from clustersift.tables.arff import read_arff
+from clustersift.tables.columns import NUMBER, Column
+from clustersift.tables.delimited import read_delimited
+from clustersift.tables.frames import assembled, is_frame, lazy_sample, named_columns, to_pandas
+from clustersift.tables.meaning import Wishes, understand
+from clustersift.tables.names import UNNAMED, distinct_names
+from clustersift.tables.options import ReadOptions
+from clustersift.tables.sources import Source
+from clustersift.tables.table import Cells, Matrix, Table
+from clustersift.tables.transposing import transposed_cells
+from clustersift.tables.values import read_column
+from clustersift.tables.wording import listed
+from clustersift.tables.workbooks import read_workbook
+
+MOST_ARRAY_BYTES = 2**30  # a larger array is worked in place, without roles or preparation
+
+
+def read_table(path: Any, **options: Any) -> pd.DataFrame:
+    """Read a table as its author meant it: typed numbers and dates, NaN for gaps, 0007 as text.
+
+    `path` is a CSV, TSV, space-separated, Excel, Parquet, ARFF, .npy, .npz, Matrix Market or .h5ad
+    file, compressed or not; a folder or glob of Parquet files; "-" for standard input; or a frame.
+    Sparse files give sparse columns.
+
+    The options override guesses: `format`, `sheet`, `layer`, `separator`, `encoding`, `decimal`,
+    `day_first`, `skip_rows`, `header_rows`, `footer_rows`, `missing`, `guess_codes`, `transpose`
+    and `roles`. With `lazy=True`, Parquet gives a Dask frame.
+
+    Every guess and repair is listed in `frame.attrs["notes"]`. A guess that the file does not
+    support, such as the order in 01/02/2024, also gives a warning.
+    """
+    table = open_table(path, **options)
+    if isinstance(table, Matrix):
+        frame = table.to_frame()
+    else:
+        frame = table.frame
+        for doubt in table.doubts:
+            warnings.warn(doubt, stacklevel=2)
+        if table.is_lazy:
+            return frame
+        if frame.shape[1] <= 90:
+            frame = frame.copy()  # columns may still lie in read-only buffers
+    frame.attrs["notes"] = table.notes
+    return frame
+
+
+def open_table(
+    source: Any,
+    *,
+    roles: Mapping[str, str] | None = None,
+    ignore: Sequence[str] = (),
+    target: str | None = None,
+    known: Sequence[Column] = (),
+    **options: Any,
+) -> Table | Matrix:
+    """Read and understand a file, frame or matrix, which is never changed.
+
+    `known` are a saved recipe's columns, which are then read as they were in training.
+    """
+    if unknown := set(options) - {field.name for field in fields(ReadOptions)}:
+        allowed = ", ".join(field.name for field in fields(ReadOptions))
+        raise ValueError(f"There is no option {listed(sorted(unknown))}. There are: {allowed}.")
+    how = ReadOptions(**options)
+    wishes = Wishes(roles or {}, ignore or (), target, known)
+    found, inputs = source, list[Path]()
+    if isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None)):
+        names = [] if how.transpose else [column.name for column in known]
+        found, inputs = _read_path(source, how, names)
+    table = _opened(found, wishes, how)
+    return replace(table, inputs=(*inputs, *table.inputs))
+
+
+def _read_path(path: Any, options: ReadOptions, known: Sequence[str]) -> tuple[Any, list[Path]]:
+    files = parquet.parquet_files(path)
+    if files is None:
+        source = Source(path)
+        inputs = [source.path] if source.path else []
+        format = options.format or source.format()
+        _check_options(options, format)
+        if format != "parquet" or source.data is not None:
+            return _read_source(source, format, options, known), inputs
+        files = inputs
+    return parquet.lazy_parquet(files) if options.lazy else Cells(
+        parquet.read_parquet(files)
+    ), files
+
+
+def _check_options(options: ReadOptions, format: str) -> None:
+    for option, needs in (("sheet", "excel"), ("layer", "h5ad"), ("lazy", "parquet")):
+        if getattr(options, option) not in (None, False) and format != needs:
+            raise ValueError(f"The option {option} is for {needs} files, but this one is {format}.")
+
+
+def _read_source(source: Source, format: str, options: ReadOptions, known: Sequence[str]) -> Any:
+    match format:
+        case "text":
+            return read_delimited(source.read(), options, known)
+        case "excel":
+            return read_workbook(source, options, known)
+        case "arff":
+            return read_arff(source.read(), options)
+        case "parquet":
+            with source.blamed("Parquet file"):
+                return Cells(parquet.as_columns(pq.read_table(source.place)))
+        case "npy":
+            return matrices.read_npy(source)
+        case "npz":
+            values, notes = matrices.read_npz(source)
+            if sparse.issparse(values):
+                with source.blamed("sparse matrix"):
+                    return matrices.as_matrix(values)
+            return Cells(_array_columns(values), notes)
+        case "mtx":
+            return matrices.read_matrix_market(source)
+    return matrices.read_h5ad(source, options)
+
+
+def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
+    if hasattr(found, "obs") and hasattr(found, "layers"):
+        found = matrices.from_anndata(found, options.layer)
+    elif isinstance(found, pd.DataFrame) and _is_sparse_frame(found):
+        found = matrices.as_matrix(found.sparse.to_coo(), found.columns)
+    elif sparse.issparse(found) or (
+        isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES
+    ):
+        found = matrices.as_matrix(found)
+    if isinstance(found, Matrix):
+        return _narrowed(matrices.transposed(found) if options.transpose else found, wishes)
+    if is_dask(found):
+        return _lazy_table(found, wishes, options)
+    index = None
+    if isinstance(found, pd.Series):
+        found = found.to_frame()
+    if not isinstance(found, Cells):
+        index = found.index if isinstance(found, pd.DataFrame) else None
+        found = Cells(named_columns(to_pandas(found)) if is_frame(found) else _array_columns(found))
+    if not found.columns or not len(next(iter(found.columns.values()))):
+        raise ValueError("The table is empty: it needs at least one row and one column.")
+    if options.transpose:
+        found, index = transposed_cells(_with_labels(found, index)), None
+    values, columns, notes, doubts = understand(found.columns, wishes, options, found.separator)
+    frame = assembled(values, index)
+    all_notes = (*found.notes, *notes, *doubts)
+    return Table(frame, frame, columns, len(frame), all_notes, tuple(doubts), (), found)
+
+
+def _with_labels(cells: Cells, index: pd.Index | None) -> Cells:
+    if index is None or isinstance(index, pd.RangeIndex):
+        return cells
+    return Cells({f"{UNNAMED}index": index.to_flat_index().to_series(), **cells.columns})
+
+
+def _is_sparse_frame(frame: pd.DataFrame) -> bool:
+    kinds = set(frame.dtypes)
+    return bool(kinds) and all(isinstance(k, pd.SparseDtype) and k.fill_value == 0 for k in kinds)
+
+
+def _array_columns(values: Any) -> dict[str, Any]:
+    if isinstance(values, Mapping):
+        return named_columns(pd.DataFrame(values))
+    array = np.asarray(values)
+    if array.dtype.names and array.ndim == 1:
+        return named_columns(pd.DataFrame(array))
+    if array.ndim not in (1, 2):
+        raise ValueError(
+            "A table is a path, a frame, or an array of rows and columns; "
+            f"got {type(values).__name__} of shape {array.shape}."
+        )
+    if array.dtype.kind in "US":
+        array = array.astype(str).astype(object)
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)
+    return named_columns(array if array.ndim == 2 else array[:, None])
+
+
+def _narrowed(matrix: Matrix, wishes: Wishes) -> Matrix:
+    """Remove the columns that are set aside. A matrix has no roles but that."""
+    annotations = list(matrix.row_info.columns)
+    wished = replace(wishes, target=None).roles_among([*matrix.names, *annotations])
+    if "category" in {wished[name] for name in wished if name not in annotations}:
+        raise ValueError(
+            "A sparse or mapped matrix holds numbers only, so no role can be category."
+        )
+    kept = tuple(name for name in matrix.names if wished.get(name, NUMBER) == NUMBER)
+    if not kept:
+        raise ValueError("Every column of the matrix is ignored.")
+    return replace(matrix, values=matrix.take(kept), names=kept) if wished else matrix
+
+
+def _lazy_table(cells: Any, wishes: Wishes, options: ReadOptions) -> Table:
+    if options.transpose:
+        raise ValueError("A table that is read in parts cannot be transposed.")
+    if not is_frame(cells):
+        cells = cells.to_dask_dataframe(columns=[str(j) for j in range(cells.shape[1])])
+    if (names := distinct_names(cells.columns)) != list(cells.columns):
+        cells = cells.rename(columns=dict(zip(cells.columns, names, strict=True)))
+    rows, n_rows = lazy_sample(cells)
+    meaning = understand(named_columns(rows), wishes, options, None, rows.index.to_numpy())
+    sample = assembled(meaning.values, rows.index)
+    typed = _Typed(meaning.columns)
+    frame = cells.map_partitions(typed, meta=typed(rows.head(1)).head(0), enforce_metadata=False)
+    notes = (*meaning.notes, *meaning.doubts)
+    if n_rows > len(sample):
+        notes += (f"Judged the columns by a sample of {len(sample):,} of the {n_rows:,} rows.",)
+    return Table(frame, sample, meaning.columns, n_rows, notes, tuple(meaning.doubts), (), cells)
+
+
+class _Typed:
+    """Reads each partition with the spellings that the sample showed."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        self.columns = columns
+
+    def __call__(self, cells: pd.DataFrame) -> pd.DataFrame:
+        values = {c.name: read_column(cells[c.name], c.spelling)[0] for c in self.columns}
+        return assembled(values, cells.index)

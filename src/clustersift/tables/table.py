@@ -1,0 +1,91 @@
+"""What reading gives: a table of mixed columns, or a matrix that is too large or sparse for one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from scipy import sparse
+
+from clustersift.engine.inputs import is_dask
+from clustersift.tables.columns import Column
+from clustersift.tables.frames import assembled
+from clustersift.tables.names import positions
+
+
+@dataclass
+class Cells:
+    """A file's table, found but not yet understood."""
+
+    columns: dict[str, Any]  # Arrow text, or typed arrays
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+    from_text: bool = False  # the file has no types, so 39.1 is text here
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A table as its author meant it, beside its cells as they were written."""
+
+    frame: Any  # typed; a Dask frame if the table is lazy
+    sample: pd.DataFrame  # the frame itself, unless it is lazy
+    columns: tuple[Column, ...]
+    n_rows: int
+    notes: tuple[str, ...]  # every guess and repair
+    doubts: tuple[str, ...]  # those of the notes where the file could mean something else
+    inputs: tuple[Path, ...]
+    original: Any  # Cells, or the caller's frame
+
+    @cached_property
+    def cells(self) -> Any:
+        """Every row with its values unchanged: codes such as -200 and padding are still there."""
+        return (
+            assembled(self.original.columns) if isinstance(self.original, Cells) else self.original
+        )
+
+    @property
+    def is_lazy(self) -> bool:
+        """Whether `frame` and `cells` are Dask frames."""
+        return is_dask(self.frame)
+
+    def find(self, name: str) -> str:
+        """Give the table's own spelling of a column's name."""
+        names = [column.name for column in self.columns]
+        return names[positions([name], names)[0]]
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Numbers of one kind that stay sparse, mapped or lazy. Estimators take `values` as it is."""
+
+    values: Any
+    names: tuple[str, ...]
+    row_info: pd.DataFrame  # row names and AnnData's annotations; it may have no column
+    notes: tuple[str, ...] = ()
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.values.shape[0]
+
+    def take(self, names: Sequence[str]) -> Any:
+        """Give these columns in this order, or say which are missing."""
+        found = positions(names, self.names)
+        return self.values if found == list(range(len(self.names))) else self.values[:, found]
+
+    def to_frame(self, names: Sequence[str] | None = None) -> pd.DataFrame:
+        """Give the columns as a frame that is indexed by the rows' names, and as sparse as they."""
+        names = self.names if names is None else names
+        values = self.take(names)
+        index = pd.Index(self.row_info.iloc[:, 0]) if self.row_info.shape[1] else None
+        if not sparse.issparse(values):
+            return pd.DataFrame(values, index=index, columns=names, copy=False)
+        # pandas' own `from_spmatrix` may take the cells that are not stored to be NaN.
+        by_column = sparse.csc_array(values)
+        columns = (
+            pd.arrays.SparseArray.from_spmatrix(by_column[:, [j]]) for j in range(len(names))
+        )
+        return pd.DataFrame(dict(zip(names, columns, strict=True)), index=index, copy=False)

@@ -1,0 +1,118 @@
+"""Cells as text: Arrow arrays of it, the words for "missing", and the spellings of a category."""
+
+import re
+import unicodedata
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustersift.tables.columns import Spelling
+from clustersift.tables.names import tidy
+
+Text = Any  # a pyarrow.ChunkedArray of large strings
+STRING = pa.large_string()
+TEXT_DTYPE = pd.StringDtype("pyarrow", na_value=np.nan)
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "\\n", "?"}
+    | {".", "..", "...", "--", "---", "\u2013", "\u2014", "(blank)", "#n/a", "#na", "#nv"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+# These can be categories, but never numbers or dates.
+MISSING_AMOUNT = MISSING | {"-", "none", "nil", "missing", "unknown", "nd", "n.d.", "n/d", "*", ":"}
+
+_PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+([.,]0+|\.[0-9]*)?")
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
+
+def as_text(values: Any) -> Text:
+    """Give a column of any type as text, with nulls where it has none."""
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    if isinstance(values.dtype, pd.StringDtype):
+        text = pa.array(values, from_pandas=True).cast(STRING)
+    else:
+        try:
+            text = pa.array(values, from_pandas=True).cast(STRING) if _all_text(values) else None
+        except UnicodeError:  # a lone surrogate
+            text = None
+    if text is None:
+        text = pa.array([cell_text(cell) for cell in values], STRING)
+    return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
+
+
+def _all_text(values: Any) -> bool:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.dtype.categories
+    return pd.api.types.infer_dtype(values, skipna=True) == "string"
+
+
+def cell_text(cell: Any) -> str | None:
+    """Spell a typed cell so that it can be read in one way only."""
+    if isinstance(cell, str):
+        return cell.encode(errors="replace").decode()
+    if cell is None or cell is pd.NA or cell is pd.NaT:
+        return None
+    if isinstance(cell, float | np.floating):
+        if cell != cell:
+            return None
+        spelt = str(cell).removesuffix(".0")
+        return spelt + "0" if _LIKE_THOUSANDS.fullmatch(spelt) else spelt
+    if isinstance(cell, date) and not isinstance(cell, datetime):
+        return cell.isoformat()
+    return str(cell)
+
+
+def as_pandas(text: Text) -> Any:
+    """Wrap text as a pandas array, without a copy."""
+    return TEXT_DTYPE.__from_arrow__(text)
+
+
+def distinct(text: Text) -> tuple[pa.Array, np.ndarray]:
+    """Give the distinct cells, with "" for null, and each row's index among them."""
+    encoded = text.fill_null("").dictionary_encode().combine_chunks()
+    return encoded.dictionary, encoded.indices.to_numpy()
+
+
+def matching(text: Any, pattern: str) -> np.ndarray:
+    """Mark the cells in which a regular expression is found, whatever their letter case."""
+    return marks(pc.match_substring_regex(text, pattern, ignore_case=True))
+
+
+def marks(flags: Any) -> np.ndarray:
+    """Give Arrow's booleans to NumPy, with False for null."""
+    return np.asarray(flags.fill_null(False))
+
+
+def is_missing(cells: Any, spelling: Spelling, usual: frozenset[str] = MISSING) -> np.ndarray:
+    """Mark the cells that say that there is no value."""
+    words = usual.union(spelling.missing_words).difference(spelling.real_words)
+    lowered = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    return marks(pc.is_in(lowered, pa.array(words, STRING)))
+
+
+def category_key(cell: str, keep_case: bool = False) -> str:
+    """Give what all spellings of a category share: 1, 1.0 and TRUE, or "Male" and " male"."""
+    key = tidy(unicodedata.normalize("NFKC", cell)).translate(_STRAIGHT)
+    if _PLAIN_NUMBER.fullmatch(key):
+        whole, _, fraction = key.replace(",", ".").partition(".")
+        digits = whole.lstrip("+-").lstrip("0") or "0"
+        number = f"{digits}.{fraction.rstrip('0')}".rstrip(".")
+        return "-" + number if key[0] == "-" and number != "0" else number
+    return key if keep_case else _TRUTHS.get(key.casefold(), key.casefold())
+
+
+def spread(text: Any, size: int) -> Any:
+    """Give at most `size` cells from all over a column."""
+    if len(text) <= size:
+        return text
+    # Arrow's `take` would first join all chunks of the column.
+    run = 20
+    starts = np.linspace(0, len(text) - run, size // run).astype(int)
+    return pa.chunked_array([part for at in starts for part in text.slice(at, run).chunks], STRING)
