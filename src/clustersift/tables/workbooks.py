@@ -37,7 +37,12 @@ def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = (
     shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
     names = shown if options.sheet is None else [_sheet_name(options.sheet, book.sheet_names)]
     with source.blamed("workbook", calamine.CalamineError):
-        sheet = _first_table([book.get_sheet_by_name(name) for name in names or book.sheet_names])
+        sheet = _first_table(
+            [
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in names or book.sheet_names
+            ]
+        )
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
     if not rows:
         raise ValueError(f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give --sheet.")
