@@ -1,77 +1,147 @@
-"""Landmarks merged into a few hundred cells, on which a kernel's eigenvectors are cheap.
+"""Landmarks merged into a hundred or so cells, on which a kernel's eigenvectors are cheap.
 
-Only strongly linked rows are merged, so the gaps and necks of the graph stay between cells.
+Only firmly linked rows are merged, so the gaps and necks of the graph stay between cells.
 """
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
+from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Block, dense
-from clustersift.kernel.landmarks import squared_distances, squared_lengths
-
-BRIDGE_STRENGTH = 1e-3
-
-
-class Cells(NamedTuple):
-    """Each landmark's cell, each cell's count of landmarks, and faint links that join all cells."""
-
-    of_row: np.ndarray
-    sizes: np.ndarray
-    bridges: sparse.coo_array
-
-    def means(self, values: Block) -> Block:
-        """Average the landmarks' values in each cell."""
-        return _means(self.of_row, self.sizes, values)
+from clustersift.kernel.graph import Links
+from clustersift.kernel.landmarks import squared_distances
 
 
-def merge_into_cells(points: Block, links: sparse.csr_array, n_cells: int) -> Cells:
-    """Merge the rows along their links until about `n_cells` are left."""
-    links = (links + links.T).tocsr()
-    of_row, sizes = np.arange(points.shape[0]), np.ones(points.shape[0])
-    while len(sizes) > 1.1 * n_cells:
-        sources = np.repeat(np.arange(len(sizes)), np.diff(links.indptr))
-        count, merged = _merge_once(links, sources, sizes, n_cells)
-        if count == len(sizes):
+def merge_into_cells(links: Links, degrees: np.ndarray, n_cells: int) -> tuple[np.ndarray, Links]:
+    """Merge nodes until about `n_cells` are left. Give each node's cell, and the cells' links."""
+    cells = np.arange(len(degrees), dtype=np.int32)
+    while (count := len(degrees)) > 1.1 * n_cells:
+        mates, holds = np.empty(count, np.int32), np.empty(count, np.float32)
+        _find_mates(*links, 1 / degrees, mates, holds)
+        n_joining = min(count // 2, (count - n_cells) * 3 // 2)
+        bar = np.partition(holds, -n_joining)[-n_joining]
+        merged = np.arange(count, dtype=np.int32)
+        n_left = _join(np.flatnonzero(holds >= bar)[:n_joining], mates, merged)
+        if n_left == count:  # every cell is a piece of its own
             break
-        links = sparse.csr_array((links.data, (merged[sources], merged[links.indices])))
-        of_row, sizes = merged[of_row], np.bincount(merged, sizes)
-    return Cells(of_row, sizes, _bridges(_means(of_row, sizes, points)))
+        links = _merged_links(links, merged, n_left)
+        cells, degrees = merged[cells], np.bincount(merged, degrees)
+    return cells, links
 
 
-def _merge_once(
-    links: sparse.csr_array, sources: np.ndarray, sizes: np.ndarray, n_cells: int
-) -> tuple[int, np.ndarray]:
-    """Let the most firmly held cells, half at most, each join their best neighbour."""
-    count, targets = len(sizes), links.indices
-    # The energy of telling two cells apart: where it is high, no leading eigenvector does so.
-    holds = links.data * (1 / sizes[sources] + 1 / sizes[targets]) * (sources != targets)
-    firmest = np.maximum.reduceat(holds, links.indptr[:-1])
-    best = np.flatnonzero(holds == firmest[sources])
-    mates = np.arange(count)
-    mates[sources[best]] = targets[best]
-    staying = np.argsort(-firmest, kind="stable")[min(count // 2, (count - n_cells) * 3 // 2) :]
-    mates[staying] = staying
-    joins = sparse.csr_array((np.ones(count), mates, np.arange(count + 1)), (count, count))
-    return connected_components(joins, directed=False)
+def cell_means(values: Block, cells: np.ndarray) -> Block:
+    """Average the landmarks' values in each cell."""
+    sizes = np.bincount(cells)
+    starts = np.arange(len(cells) + 1, dtype=np.int32)
+    shares = sparse.csc_array((1 / sizes[cells], cells, starts), (len(sizes), len(cells)))
+    return (shares.tocsr() if sparse.issparse(values) else shares) @ values
 
 
-def _means(of_row: np.ndarray, sizes: np.ndarray, values: Block) -> Block:
-    starts = np.arange(len(of_row) + 1)
-    return sparse.csc_array((1 / sizes[of_row], of_row, starts)).tocsr() @ values
+def bridges(middles: Block) -> tuple[np.ndarray, np.ndarray]:
+    """Span the cells with a tree: give each one's parent and a strength of at most 1.
 
-
-def _bridges(middles: Block) -> sparse.coo_array:
-    """Link the cells along a spanning tree, so that a graph's pieces group by nearness and size.
-
-    Bridges longer than the table's bulk is wide count as equal, or any stray row would be a group.
+    Along the tree, a graph's pieces group by nearness and size. Bridges longer than the table's
+    bulk is wide count as equal, or any stray row would outweigh a group.
     """
-    lengths = squared_lengths(middles)
-    squares = squared_distances(dense(middles @ middles.T), lengths, lengths)
-    tree = minimum_spanning_tree(sparse.csr_array(np.triu(squares + 1e-300, 1))).tocoo()
-    usual = np.median(tree.data)
-    widest = max(np.quantile(squares, 0.75), usual)
-    tree.data = BRIDGE_STRENGTH * usual / np.clip(tree.data, usual, widest)
-    return tree
+    products = dense(middles @ middles.T)
+    lengths = products.diagonal().copy()
+    squares = squared_distances(products, lengths, lengths)
+    bulk = np.sort(squares[:, lengths.argmin()])[len(squares) * 3 // 4] or 1.0
+    squares = np.clip(squares / bulk, 1e-30, 1e30).astype(np.float32, order="C")
+    parents, spans = np.zeros(len(squares), np.int32), squares[0].copy()
+    _span(squares, np.zeros(len(squares), np.bool_), parents, spans)
+    usual = float(np.sort(spans)[len(spans) // 2])
+    strengths = usual / np.clip(spans.astype(np.float64), usual, max(usual, 2))
+    strengths[0] = 0  # the root
+    return parents, strengths
+
+
+def _merged_links(links: Links, merged: np.ndarray, count: int) -> Links:
+    room = min(len(links.targets), count**2)
+    out = Links(np.empty(room), np.empty(room, np.int32), np.zeros(count + 1, np.int32))
+    firsts, places = np.full((2, count), -1, np.int32)
+    _add_links(*links, merged, firsts, np.empty(len(merged), np.int32), places, *out)
+    return Links(out.strengths[: out.starts[-1]], out.targets[: out.starts[-1]], out.starts)
+
+
+@compiled
+def _find_mates(
+    strengths: Any, targets: Any, starts: Any, per_degree: Any, mates: Any, holds: Any
+) -> None:
+    """A hold is the energy of telling two nodes apart: if high, no leading eigenvector does so."""
+    for node in range(len(mates)):
+        mate, firmest = node, 0.0
+        for at in range(starts[node], starts[node + 1]):
+            other = np.uint32(targets[np.uint32(at)])
+            hold = strengths[np.uint32(at)] * (per_degree[node] + per_degree[other])
+            if hold > firmest * (1 + 1e-9) and other != node:
+                mate, firmest = np.int64(other), hold
+        mates[node], holds[node] = mate, firmest
+
+
+@compiled
+def _join(joining: Any, mates: Any, merged: Any) -> int:
+    """Unite nodes with their mates. Number the unions in `merged`, and count them."""
+    for node in joining:
+        first, second = node, np.int64(mates[node])
+        while merged[first] != first:
+            first = merged[first]
+        while merged[second] != second:
+            second = merged[second]
+        merged[max(first, second)] = min(first, second)
+    count = 0
+    for node in range(len(merged)):
+        if merged[node] == node:
+            merged[node] = count
+            count += 1
+        else:
+            merged[node] = merged[merged[node]]  # a lower node, which has its number already
+    return count
+
+
+@compiled
+def _add_links(
+    strengths: Any,
+    targets: Any,
+    starts: Any,
+    merged: Any,
+    firsts: Any,
+    nexts: Any,
+    places: Any,
+    new_strengths: Any,
+    new_targets: Any,
+    new_starts: Any,
+) -> None:
+    """Add up the links of each union's nodes, which `firsts` and `nexts` chain together."""
+    for node in range(len(merged)):
+        nexts[node], firsts[merged[node]] = firsts[merged[node]], node
+    filled = 0
+    for union in range(len(firsts)):
+        node, start = firsts[union], filled
+        while node >= 0:
+            for at in range(starts[node], starts[node + 1]):
+                other = np.uint32(merged[np.uint32(targets[np.uint32(at)])])
+                if places[other] < start:
+                    places[other], new_targets[filled], new_strengths[filled] = filled, other, 0.0
+                    filled += 1
+                new_strengths[np.uint32(places[other])] += strengths[np.uint32(at)]
+            node = nexts[node]
+        new_starts[union + 1] = filled
+
+
+@compiled
+def _span(squares: Any, reached: Any, parents: Any, spans: Any) -> None:
+    """Prim's algorithm from cell 0, whose squared distances `spans` holds at first."""
+    newest = 0
+    for _ in range(len(squares) - 1):
+        reached[newest] = True
+        nearest, least = 0, np.inf
+        for cell in range(len(squares)):
+            if not reached[cell]:
+                if squares[newest, cell] < spans[cell]:
+                    spans[cell], parents[cell] = squares[newest, cell], newest
+                if spans[cell] < least:
+                    nearest, least = cell, spans[cell]
+        newest = nearest

@@ -122,16 +122,15 @@ class Landmarks:
         if sparse.issparse(self.points):
             squares = self.squares(measured)
             found = np.argpartition(squares, count - 1, axis=1)[:, :count]
-            squares = np.take_along_axis(squares, found, axis=1)
-        else:
-            # GNU OpenMP's threads do not survive a fork, and our own pool fills the cores.
-            search = self._brute_search
-            with _openmp().limit(limits=1):
-                distances, found = search.kneighbors(measured, count)
-            squares = distances**2
-            squares[squares < ROUNDING * self._lengths[found]] = 0
-        order = np.lexsort((found, squares))
-        return np.sqrt(np.take_along_axis(squares, order, 1)), np.take_along_axis(found, order, 1)
+            order = np.take_along_axis(squares, found, axis=1).argsort(axis=1)
+            found = np.take_along_axis(found, order, axis=1)
+            return np.sqrt(np.take_along_axis(squares, found, axis=1)), found
+        search = self._brute_search
+        # GNU OpenMP's threads do not survive a fork, and our own pool fills the cores.
+        with _openmp().limit(limits=1):
+            distances, found = search.kneighbors(measured, count)
+        distances[distances**2 < ROUNDING * self._lengths[found[:, :1]]] = 0
+        return distances, found
 
     @property
     def has_tree(self) -> bool:

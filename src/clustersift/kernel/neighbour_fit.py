@@ -4,6 +4,8 @@ import numpy as np
 
 from clustersift.engine.rows import Rows
 from clustersift.kernel.assigner import embed_rows
+from clustersift.kernel.cells import cell_means
+from clustersift.kernel.graph import Neighbourhoods
 from clustersift.kernel.fitting import Embedded, Settings
 from clustersift.kernel.interpolation import Interpolation
 from clustersift.kernel.landmarks import Landmarks
@@ -27,7 +29,13 @@ def embed_by_neighbours(rows: Rows, settings: Settings, rng: np.random.Generator
         places = np.eye(len(landmarks)) if k > 1 else np.ones((len(landmarks), 1))
         points, weights, description, k = places, masses, "no kernel was needed", max(k, 1)
     else:
-        trials = Trials(landmarks, masses, k, rows.n_threads)
+        trials = Trials(
+            Neighbourhoods(landmarks, masses, rows.n_threads),
+            np.bincount(numbers),
+            k,
+            k,
+            rows.n_threads,
+        )
         if choice:
             sizes = tuple(range(2, k + 1))
             scores = tuple(-float(np.log(trials.best(size).blur)) for size in sizes)
@@ -36,7 +44,10 @@ def embed_by_neighbours(rows: Rows, settings: Settings, rng: np.random.Generator
             k = choice.n_clusters
         trial = trials.best(k)
         places, description = trial.spectrum.embedding(k), str(trial.width)
-        points, weights = trials.cells.means(places), trials.cells.sizes
+        points, weights = (
+            cell_means(places, trial.spectrum.cells),
+            np.bincount(trial.spectrum.cells).astype(float),
+        )
     embedder = Interpolation(landmarks, places.astype(np.float32))
     shortfall = f"there are only {len(landmarks)} distinct rows."
     embedding = embed_rows(rows, embedder)

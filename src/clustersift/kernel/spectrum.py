@@ -1,65 +1,66 @@
 """The leading eigenvectors of a neighbour kernel, normalised by degree."""
 
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import linalg, sparse
 
-from clustersift.kernel.cells import Cells
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import Block
+from clustersift.kernel.cells import bridges, cell_means, merge_into_cells
+from clustersift.kernel.graph import Links
 
+BRIDGE_STRENGTH = 1e-3  # of a usual row's degree
 SMOOTHING_STEPS = 4
 SMOOTHING = 0.8
 
 
 class Spectrum:
-    """A kernel's `count` leading eigenvectors, found on the cells.
+    """A kernel's `count` leading eigenvectors, found on about `n_cells` cells.
 
     `leaks` are one minus the eigenvalues, ascending from 0. Each is about the share of links that
     leave the group which its eigenvector marks.
     """
 
-    def __init__(self, links: sparse.csr_array, cells: Cells, count: int) -> None:
-        self.links, self.cells = links, cells
-        n_cells = len(cells.sizes)
-        pairs = np.repeat(cells.of_row * n_cells, np.diff(links.indptr))
-        pairs += cells.of_row[links.indices]
-        kernel = np.bincount(pairs, links.data, n_cells**2).reshape(n_cells, n_cells)
-        kernel[cells.bridges.coords] += cells.bridges.data * np.median(self.degrees)
+    def __init__(self, links: Links, points: Block, count: int, n_cells: int) -> None:
+        self.links, self.degrees = links, np.zeros(points.shape[0])
+        _add_degrees(*links, self.degrees)
+        self.cells, between = merge_into_cells(links, self.degrees, n_cells)
+        size = len(between.starts) - 1
+        kernel = np.zeros((size, size))
+        kernel[np.repeat(np.arange(size), np.diff(between.starts)), between.targets] = between[0]
+        parents, strengths = bridges(cell_means(points, self.cells))
+        kernel[np.arange(size), parents] += strengths * BRIDGE_STRENGTH * np.median(self.degrees)
         kernel = kernel + kernel.T
         scales = kernel.sum(axis=1) ** -0.5
+        kernel *= np.outer(scales, scales)
+        kernel[kernel < 1e-20] = 0  # products of such specks would slow the solver down
+        wanted = (max(size - count, 0), size - 1)
         values, vectors = linalg.eigh(
-            kernel * scales * scales[:, None],
-            subset_by_index=(n_cells - min(count, n_cells), n_cells - 1),
-            driver="evx",
-            check_finite=False,
+            kernel, subset_by_index=wanted, driver="evx", check_finite=False
         )
         self.leaks = np.maximum(1 - values[::-1], 1e-14)
         self.vectors = vectors[:, ::-1] * scales[:, None]
 
-    @cached_property
-    def degrees(self) -> np.ndarray:
-        """The total strength of each landmark's links."""
-        return self.links.sum(axis=0) + self.links.sum(axis=1)
-
-    def group_sizes(self, n_clusters: int) -> np.ndarray:
-        """Estimate how many landmarks each of so many clusters would have."""
+    def rough_labels(self, n_clusters: int) -> np.ndarray:
+        """Label the landmarks quickly: the most nearly orthogonal cells stand for the clusters."""
         directions = unit_rows(self.vectors[:, :n_clusters])
-        # The most nearly orthogonal cells stand for the clusters.
         pivots = linalg.qr(directions.T, mode="r", pivoting=True, check_finite=False)[1]
-        labels = (directions @ directions[pivots[:n_clusters]].T).argmax(axis=1)
-        return np.bincount(labels, self.cells.sizes, n_clusters)
+        return (directions @ directions[pivots[:n_clusters]].T).argmax(axis=1)[self.cells]
 
     def embedding(self, width: int) -> np.ndarray:
         """Carry the first eigenvectors from the cells to the landmarks, as rows of unit length."""
         vectors = self.vectors[:, :width]
         vectors = vectors * np.sign(vectors[abs(vectors).argmax(axis=0), np.arange(width)])
-        vectors = vectors[self.cells.of_row]
-        # Each step of the walk shrinks an eigenvector by its eigenvalue, which is undone.
-        regrowth = 1 / (1 - SMOOTHING * np.minimum(self.leaks[:width], 0.5))
-        shares = (SMOOTHING / self.degrees)[:, None]
-        for _ in range(SMOOTHING_STEPS if len(vectors) > len(self.vectors) else 0):
-            walked = shares * (self.links @ vectors + self.links.T @ vectors)
-            vectors = (walked + (1 - SMOOTHING) * vectors) * regrowth
+        vectors = vectors[self.cells]
+        if len(vectors) > len(self.vectors):
+            links = sparse.csr_array(tuple(self.links), (len(vectors), len(vectors)))
+            shares = (SMOOTHING / self.degrees)[:, None]
+            # Each step of the walk shrinks an eigenvector by its eigenvalue, which is undone.
+            regrowth = 1 / (1 - SMOOTHING * np.minimum(self.leaks[:width], 0.5))
+            for _ in range(SMOOTHING_STEPS):
+                walked = shares * (links @ vectors + links.T @ vectors)
+                vectors = (walked + (1 - SMOOTHING) * vectors) * regrowth
         return unit_rows(vectors)
 
 
@@ -67,3 +68,13 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Scale each row to length 1."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     return vectors / np.maximum(lengths, 1e-300)[:, None]
+
+
+@compiled
+def _add_degrees(strengths: Any, targets: Any, starts: Any, degrees: Any) -> None:
+    for node in range(len(degrees)):
+        total = 0.0
+        for at in range(starts[node], starts[node + 1]):
+            total += strengths[np.uint32(at)]
+            degrees[np.uint32(targets[np.uint32(at)])] += strengths[np.uint32(at)]
+        degrees[node] += total

@@ -1,4 +1,4 @@
-"""Pick the neighbour kernel's width, and the number of clusters, without labels."""
+"""Pick the neighbour kernel's width without labels."""
 
 from typing import NamedTuple
 
@@ -6,65 +6,79 @@ import numpy as np
 
 from clustersift.engine.progress import tracked
 from clustersift.engine.threads import in_order
-from clustersift.kernel.cells import merge_into_cells
 from clustersift.kernel.graph import Neighbourhoods, Width
-from clustersift.kernel.landmarks import Landmarks
 from clustersift.kernel.spectrum import Spectrum
 
 WIDTHS = (
-    Width(10, 1, False),
-    Width(30, 8, False),
-    Width(30, 1, False),
-    Width(6, 2, True),
-    Width(10, 3, True),
-    Width(30, 8, True),
-    Width(20, 1, True),
-    Width(30, 1, True),
+    Width(10, 1),
+    Width(30, 8),
+    Width(6, 2, crowd=10, damping=4),
+    Width(10, 1, crowd=30, damping=8),
+    Width(20, 2, crowd=20, damping=8),
 )
-MERGING_WIDTH = Width(10, 2, False)
-MIN_CELLS, CELLS_PER_CLUSTER = 200, 6
+CURVE_WIDTHS = (Width(30, 1, alignment=30), Width(30, 1, alignment=10, straightness=8))
+BROAD_WIDTHS = (Width(30, 1),)
+MIN_CELLS, CELLS_PER_CLUSTER = 120, 6
+THREADED_ROWS = 2000
+CHANCE_ROWS = 2  # so few rows stand apart by chance in any table
 
 
 class Trial(NamedTuple):
-    """One width at one number of clusters. `blur` is low where the clusters stand apart."""
+    """One width at one number of clusters. `blur` is near 0 where the clusters stand apart."""
 
     blur: float
-    n_clusters: int
     width: Width
     spectrum: Spectrum
 
 
 class Trials:
-    """The spectra of all widths, which serve any number of clusters up to `most`."""
+    """The spectra of all widths, for clusters of about `n_clusters`, and up to `most` of them.
 
-    def __init__(self, landmarks: Landmarks, masses: np.ndarray, most: int, n_threads: int):
-        count = max(width.neighbours for width in WIDTHS)
-        neighbourhoods = Neighbourhoods(landmarks, masses, count, n_threads)
+    `copies` is how often each landmark was drawn.
+    """
+
+    def __init__(
+        self, near: Neighbourhoods, copies: np.ndarray, n_clusters: int, most: int, n_threads: int
+    ) -> None:
+        self.copies = copies
         n_cells = max(MIN_CELLS, CELLS_PER_CLUSTER * most)
-        self.cells = merge_into_cells(
-            landmarks.points, neighbourhoods.links(MERGING_WIDTH), n_cells
-        )
-        cap = max(len(landmarks) // most, 2)
-        widths = list(dict.fromkeys(w._replace(neighbours=min(w.neighbours, cap)) for w in WIDTHS))
-        spectra = in_order(
-            lambda width: Spectrum(neighbourhoods.links(width), self.cells, most + 1),
-            widths,
-            n_threads,
-        )
+        widths = _widths(near, len(copies) // n_clusters)
+
+        def solve(width: Width) -> Spectrum:
+            return Spectrum(near.links(width), near.landmarks.points, most + 1, n_cells)
+
+        spectra = in_order(solve, widths, n_threads if len(copies) > THREADED_ROWS else 1)
         self.spectra = dict(
-            zip(widths, tracked("Trying widths", spectra, len(widths)), strict=True)
+            zip(widths, tracked("Trying kernels", spectra, len(widths)), strict=True)
         )
 
     def best(self, n_clusters: int) -> Trial:
         """Give the width at which so many clusters stand out most."""
-        trials = (
-            Trial(_blur(spectrum, n_clusters), n_clusters, width, spectrum)
+        gaps = {
+            width: spectrum.leaks[n_clusters - 1] / spectrum.leaks[n_clusters]
             for width, spectrum in self.spectra.items()
+        }
+        best = None
+        for width in sorted(gaps, key=gaps.__getitem__):
+            if best and best.blur <= gaps[width] + CHANCE_ROWS * n_clusters / self.copies.sum():
+                break  # even clusters of equal size would not make up for this gap
+            spectrum = self.spectra[width]
+            sizes = np.bincount(spectrum.rough_labels(n_clusters), self.copies, n_clusters)
+            blur = gaps[width] * np.sqrt(sizes.mean() / sizes.min()) + CHANCE_ROWS / sizes.min()
+            if best is None or blur < best.blur:
+                best = Trial(float(blur), width, spectrum)
+        assert best is not None
+        return best
+
+
+def _widths(near: Neighbourhoods, cluster_size: int) -> list[Width]:
+    """Give the widths worth trying, none of which reaches past a cluster of the mean size."""
+    reach = max(cluster_size - 1, 2)
+    widths = WIDTHS + (CURVE_WIDTHS if near.has_courses else BROAD_WIDTHS)
+    narrowed = (
+        width._replace(
+            neighbours=min(width.neighbours, reach), crowd=min(width.crowd, max(reach // 2, 2))
         )
-        return min(trials, key=lambda trial: trial.blur)
-
-
-def _blur(spectrum: Spectrum, n_clusters: int) -> float:
-    sizes = spectrum.group_sizes(n_clusters)
-    gap = spectrum.leaks[n_clusters - 1] / spectrum.leaks[n_clusters]
-    return float(gap * sizes.mean() / max(sizes.min(), 0.1))
+        for width in widths
+    )
+    return list(dict.fromkeys(narrowed))
