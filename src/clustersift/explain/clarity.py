@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.rows import Block, Rows
@@ -21,7 +22,10 @@ def row_clarity(estimator: Any, matrix: Any) -> Any:
 
 def centre_distances(estimator: Any, block: Block) -> np.ndarray:
     """Give the distance from each row to each centre, as the method itself measures it."""
-    return np.asarray(estimator.transform(block), float)
+    found = np.asarray(estimator.transform(block), float)
+    # The kernel method's `transform` gives places in its embedding, not distances.
+    centres = getattr(estimator, "embedding_centers_", None)
+    return found if centres is None else cdist(found, centres)
 
 
 def clarity_of(distances: np.ndarray) -> np.ndarray:

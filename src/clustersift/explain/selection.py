@@ -144,12 +144,12 @@ class SelectionExplanation:
         table = self._table
         if self.picks.preparer is not None:  # an identifier must not hide that two rows are equal
             table = table[list(self.picks.preparer.recipe_.names)]
-        options = {"classes": self.has_classes, "random_state": self._seed}
+        options: Any = {"classes": self.has_classes, "random_state": self._seed}
         return make_folds(table, self._y, self._cv, self._groups, **options)
 
     @cached_property
     def _redone(self) -> tuple[Validation | None, list[tuple[str, ...]]]:
-        """Redo preparation and selection in each fold, and give the scores and each fold's picks."""
+        """Redo preparation and selection in each fold. Give the scores and each fold's picks."""
         y, count, validator = self._y, len(self.picks.columns), None
         if y is not None:
             # The patent's procedure picks afresh for each size, so it cannot be run on a little.

@@ -12,7 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from clustersift.engine.progress import listening, tracked
 from clustersift.explain.sampling import weights_for
 
-N_RESAMPLES = 6
+N_SPLITS = 2  # each gives two halves to cluster
 MIN_ROWS_PER_CLUSTER = 4
 
 
@@ -49,13 +49,12 @@ class Refitter:
         if n_clusters == 1 or len(labels) < MIN_ROWS_PER_CLUSTER * n_clusters:
             return np.full(n_clusters, np.nan)
         weights = weights_for(self.labels, self.sizes)
-        overlaps = []
-        for _ in tracked(
-            f"Resampling {n_clusters} clusters", range(N_RESAMPLES // 2), N_RESAMPLES // 2
-        ):
-            for half in np.array_split(rng.permutation(len(labels)), 2):
-                again = self._fit(np.sort(half), n_clusters).predict(self.matrix)
-                overlaps.append(best_overlaps(labels, again, weights))
+        orders = [rng.permutation(len(labels)) for _ in range(N_SPLITS)]
+        halves = [np.sort(half) for order in orders for half in np.array_split(order, 2)]
+        overlaps = [
+            best_overlaps(labels, self._fit(half, n_clusters).predict(self.matrix), weights)
+            for half in tracked(f"Checking that {n_clusters} clusters hold", halves, len(halves))
+        ]
         return np.mean(overlaps, axis=0)
 
     def _fit(self, rows: np.ndarray, n_clusters: int) -> Any:

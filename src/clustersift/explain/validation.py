@@ -17,6 +17,7 @@ from clustersift.explain.sampling import take_rows
 from clustersift.measures.folds import Fold
 
 EVERY_SIZE_UP_TO = 12
+LUCK = 2.5  # standard errors
 Model = Callable[[Any, np.ndarray, Any, bool], np.ndarray]
 
 
@@ -40,7 +41,7 @@ class Validation:
     @property
     def near_chance(self) -> bool:
         """Whether luck could explain the lead over the trivial guess."""
-        return self.score - self.baseline <= max(2 * self.error, 0.01)
+        return self.score - self.baseline <= max(LUCK * self.error, 0.01)
 
 
 class Redone(NamedTuple):

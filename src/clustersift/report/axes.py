@@ -33,7 +33,7 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
 
 
 def literal(*texts: str) -> dict[str, Any]:
-    """Give the text properties that draw these as typed: no mathematics, and fonts that have them."""
+    """Give text properties that draw these as typed: no mathematics, and fonts that have them."""
     families = list(matplotlib.rcParams["font.family"])
     usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     lacking = frozenset(sign for sign in "".join(texts) if not usual.get_char_index(ord(sign)))

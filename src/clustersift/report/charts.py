@@ -1,5 +1,7 @@
 """The charts. Each draws on the `ax` given, or on a new figure, and returns the axes."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
@@ -82,7 +84,7 @@ def plot_cluster_counts(explanation: ClusterExplanation, ax: Axes | None = None)
 
 
 def plot_score_by_size(explanation: SelectionExplanation, ax: Axes | None = None) -> Axes:
-    """Draw the held-out score against the number of columns; with no target, the share explained."""
+    """Draw the held-out score at each size or, with no target, the share explained."""
     ax, validation = ready(ax, 3.5), explanation.validation
     n_picks = len(explanation.picks.columns)
     if validation is None:
@@ -95,7 +97,7 @@ def plot_score_by_size(explanation: SelectionExplanation, ax: Axes | None = None
             ax.axhline(validation.all_columns, color=cluster_colour(1), ls="--", lw=1.2),
             ax.axhline(validation.baseline, color=MUTED, ls=":", lw=1.2),
         ]
-        place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
+        place: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
         ax.legend(lines, ["All columns", "Trivial guess"], frameon=False, ncols=2, **place)
     metric = "Share explained" if validation is None else validation.metric
     if metric != "R²":

@@ -95,13 +95,14 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
     for profile in profiles:
         title = _text(f"{noun.title()} {profile.number}", f"bold {cluster_colour(profile.number)}")
         size = f"  {counted(profile.size, 'row')} ({percent(profile.share)})  "
-        table = Table.grid(padding=(0, 0, 0, 2), pad_edge=True)
-        table.add_column(width=label_width, overflow="fold")
-        table.add_column(width=value_width, justify="right")
+        table = Table.grid(padding=(0, 1))
+        table.add_column(width=1)
+        table.add_column(width=label_width + 1, overflow="fold")
+        table.add_column(width=value_width, justify="right", overflow="fold")
         table.add_column(overflow="fold")
         for trait in profile.traits[:N_TRAITS]:
             others = _text(findings.against_others(trait), "dim")
-            table.add_row(_text(trait.label), _text(trait.value_text, "bold"), others)
+            table.add_row("", _text(trait.label), _text(trait.value_text, "bold"), others)
         parts += [
             title + _text(size, "default not bold") + _text(profile.name, "default"),
             table,

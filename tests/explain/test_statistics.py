@@ -1,0 +1,114 @@
+"""The binned and sampled statistics, against literal versions and SciPy."""
+
+import operator
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.metrics import f1_score
+
+from clustersift.explain import wording
+from clustersift.explain.columns import MISSING, as_column
+from clustersift.explain.contrasts import contrast
+from clustersift.explain.rules import find_rule
+from clustersift.explain.sampling import stratified_sample, weights_for
+from clustersift.explain.stability import best_overlaps
+from clustersift.measures.folds import make_folds
+
+TESTS = {"≤": operator.le, ">": operator.gt, "=": operator.eq, "≠": operator.ne}
+
+
+def rule_for(frame, inside):
+    columns = [as_column(name, frame[name]) for name in frame]
+    folds = make_folds(frame, inside, 3)
+    rule = find_rule(columns, np.arange(len(frame)), inside, np.ones(len(frame)), folds)
+    passed = [TESTS[each.operator](frame[each.column], each.value) for each in rule.conditions]
+    return rule, np.all(passed, axis=0)
+
+
+def test_strength_and_lean_are_the_kolmogorov_smirnov_and_mann_whitney_statistics():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(2, size=500)
+    values = rng.poisson(5 + 3 * labels).astype(float)
+    found = contrast(as_column("x", pd.Series(values)), labels, 2, np.ones(500))
+    ones, zeros = values[labels == 1], values[labels == 0]
+    assert list(found.direction) == ["low", "high"]
+    assert found.strength[1] == pytest.approx(stats.ks_2samp(ones, zeros).statistic)
+    wins = stats.mannwhitneyu(ones, zeros).statistic / len(ones) / len(zeros)
+    assert found.lean[1] == pytest.approx(2 * wins - 1)
+
+
+@given(st.integers(0, 10**6), st.sampled_from([1e-150, 1e-3, 1, 1e150]), st.sampled_from([0, 1e9]))
+def test_bins_follow_their_edges_in_any_units(seed, unit, origin):
+    values = (origin + np.random.default_rng(seed).lognormal(size=400)) * unit
+    column = as_column("x", pd.Series(values))
+    assert 40 < len(column.edges) < MISSING
+    edges = np.r_[-np.inf, column.edges, np.inf]
+    assert ((edges[column.codes] < values) & (values <= edges[column.codes + 1])).all()
+    assert len({column.text(value) for value in np.quantile(values, [0.25, 0.5, 0.75])}) == 3
+
+
+def test_a_rule_recovers_a_box_and_a_level():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(10, size=(2000, 3)), columns=["a", "b", "c"])
+    frame["kind"] = rng.choice(["x", "y", "z"], 2000)
+    inside = (frame.a.between(3, 6) & (frame.kind != "y")).to_numpy()
+    rule, passed = rule_for(frame, inside)
+    assert rule.text == "2 < a ≤ 6 and kind ≠ y"
+    assert (passed == inside).all()
+    assert (rule.recall, rule.precision, rule.accuracy) == (1, 1, 1)
+
+
+def test_a_rule_for_random_rows_is_not_flattered():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(120, 12))).add_prefix("x")
+    inside = rng.random(120) < 0.2
+    rule, passed = rule_for(frame, inside)
+    assert f1_score(inside, passed) > 0.5
+    assert rule.precision < 0.35
+
+
+def test_overlaps_are_jaccard_indices():
+    first, second = np.random.default_rng(0).integers([[3], [4]], size=(2, 90))
+    expected = [
+        max(
+            ((first == a) & (second == b)).sum() / ((first == a) | (second == b)).sum()
+            for b in range(4)
+        )
+        for a in range(3)
+    ]
+    np.testing.assert_allclose(best_overlaps(first, second, np.ones(90)), expected)
+
+
+@given(st.lists(st.integers(1, 3000), min_size=1, max_size=8))
+def test_a_sample_is_bounded_and_its_weights_restore_the_sizes(sizes):
+    labels = np.repeat(np.arange(len(sizes)), sizes)
+    rows = stratified_sample(labels, 400, np.random.default_rng(0))
+    assert len(rows) <= 510
+    assert (np.diff(rows) > 0).all()
+    assert (np.bincount(labels[rows]) >= np.minimum(sizes, 12)).all()
+    weights = weights_for(labels[rows], np.array(sizes))
+    np.testing.assert_allclose(np.bincount(labels[rows], weights), sizes)
+
+
+@pytest.mark.parametrize(
+    ("value", "spread", "text"),
+    [
+        (52247.25, 65000, "52,247"),
+        (1970, 40, "1970"),
+        (43.921, 17, "43.9"),
+        (-0.0001, 2, "0"),
+        (1e9 + 10.5, 11, "1,000,000,010.5"),
+        (1.23456e-150, 1e-150, "1.23e-150"),
+        (np.nan, 1, "missing"),
+    ],
+)
+def test_numbers_keep_the_digits_that_matter(value, spread, text):
+    assert wording.number(value, spread) == text
+
+
+def test_percentages_never_round_to_none_or_all():
+    assert [wording.percent(each) for each in (0, 0.001, 0.999, 1)] == ["0%", "<1%", ">99%", "100%"]
