@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from clustersift.engine.inputs import column_names, is_dask, new_rows
-from clustersift.engine.parameters import check_whole
+from clustersift.engine.parameters import check_real, check_whole
 from clustersift.selection.search import Candidates, Picks
 
 
@@ -29,6 +29,7 @@ class Selector(SelectorMixin, BaseEstimator):
     max_features: Any
     include: Any
     exclude: Any
+    ridge: Any
     sample_size: Any
 
     def transform(self, X: Any) -> Any:
@@ -62,6 +63,7 @@ class Selector(SelectorMixin, BaseEstimator):
                     f"0 and up to 1.0, or 'auto'; got {asked!r}."
                 ) from None
         check_whole("max_features", self.max_features, 1)
+        check_real("ridge", self.ridge, 0, also=["auto"])
         check_whole("sample_size", self.sample_size, 10, also=["auto", None])
 
     def _candidates(self, varies: np.ndarray, n_rows: int, column_sources: Any) -> Candidates:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from clustersift.selection.moments import HeldRows
+from clustersift.selection.moments import HeldRows, Moments
 from clustersift.selection.scatter import RidgeScatter
 from clustersift.selection.search import highest
 
@@ -34,6 +34,7 @@ def find_pairs(rows: HeldRows, fitted: RidgeScatter) -> np.ndarray:
     first, second = (moments.standardised(rows, side)[0] for side in pairs.T)
     evidence = _evidence(first * second, left)
     n_tests = max(len(anchors) * n_columns * left.shape[1], 1)
+    evidence *= _beat_their_columns(first, second, rows, moments)
     best = np.argsort(-evidence, kind="stable")[:MOST_PAIRS]
     return pairs[best[evidence[best] > np.sqrt(2 * np.log(n_tests)) + 1.25]]
 
@@ -62,6 +63,19 @@ def _strongest_pairs(
     columns = highest(strength.max(axis=0), min(SHORTLIST, usable.sum()))
     pairs = np.column_stack([anchors[strength[:, columns].argmax(axis=0)], columns])
     return np.unique(np.sort(pairs, axis=1), axis=0)
+
+
+def _beat_their_columns(
+    first: np.ndarray, second: np.ndarray, rows: HeldRows, moments: Moments
+) -> np.ndarray:
+    """Tell the products that say more than either factor. Others only bend a plain effect."""
+    response = moments.standardised(rows, [0])[1]
+    response = (response - response.mean(axis=0)) * rows.weights[:, None]
+    product, *alone = (
+        np.square(term.T @ response).sum(axis=1) / np.maximum(term.var(axis=0), 1e-30)
+        for term in (first * second, first, second)
+    )
+    return product > np.maximum(*alone)
 
 
 def _evidence(products: np.ndarray, left: np.ndarray) -> np.ndarray:

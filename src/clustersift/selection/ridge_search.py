@@ -1,4 +1,4 @@
-"""The default search, from start to end: on the rows in memory, then on all rows if there are more."""
+"""The default search: on the rows in memory, then on all rows if there are more."""
 
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from clustersift.selection.search import Candidates, Picks, forward_search
 from clustersift.selection.terms import Scaling
 
 LEAST_RIDGE = 1e-4
+MOST_RIDGE = 1.25
 
 
 class Plan(NamedTuple):
@@ -37,6 +38,13 @@ class Search(NamedTuple):
         n_copies = int(np.count_nonzero(np.diff([0, *criterion.n_taken_at[:count]]) == 0))
         picks = self.picks.first(count)
         return with_groups(picks, criterion.moments, criterion.candidates, n_copies)
+
+
+def ridge_for(asked: float | str, n_rows: int, candidates: Candidates) -> float:
+    """Resolve "auto": more columns for each row offer more combinations that fit by chance."""
+    if asked != "auto":
+        return float(asked)
+    return min((2 * np.count_nonzero(candidates.usable) / n_rows) ** 2, MOST_RIDGE)
 
 
 def search_held(rows: HeldRows, plan: Plan, count: int) -> Search:

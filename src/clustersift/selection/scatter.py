@@ -21,6 +21,8 @@ OUT_OF_REACH = -0.5  # the gain of a term whose correlations would need one pass
 class RidgeScatter:
     """`pairs` names the two columns of each product term. `merit` multiplies a source's gain."""
 
+    tie = 2e-5  # the sums are in float32
+
     def __init__(
         self,
         moments: Moments,
@@ -44,10 +46,7 @@ class RidgeScatter:
         # A difference far below the ridge cannot help, yet the ridge would reward the repeat.
         self.copy_bar = np.float32(np.sqrt(1 - max(1e-4, 0.02 * min(ridge, 1))))
         self.is_copy = np.zeros(n_terms, bool)
-        self.wide = {
-            source: candidates.columns(source)
-            for source in np.flatnonzero(candidates.widths > 1).tolist()
-        }
+        self.wide = candidates.wide
 
     def expect(self, sources: Any) -> None:
         """Fetch in one pass what these likely picks and the present favourites will need."""
@@ -131,7 +130,7 @@ class RidgeScatter:
     def _within_reach(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """Spend a pass if the best source needs one. With none left, keep to what is fetched."""
         if self.moments.passes_left > 0:
-            best = first_best(np.where(is_open, gains, -np.inf))
+            best = first_best(np.where(is_open, gains, -np.inf), self.tie)
             if self.candidates.columns(best)[0] not in self.moments.known:
                 self.expect(highest(np.where(is_open, gains, -np.inf), STREAMED_BATCH).tolist())
             return gains

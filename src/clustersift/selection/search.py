@@ -8,9 +8,6 @@ import numpy as np
 
 from clustersift.engine.progress import tracked
 
-# Gains this close count as equal and the first column wins, so that rounding decides nothing.
-TIE = 2e-5
-
 
 @dataclass(frozen=True)
 class Candidates:
@@ -35,6 +32,11 @@ class Candidates:
         """Whether each source is just the column of the same number."""
         return np.array_equal(self.source_of, np.arange(len(self.source_of)))
 
+    @cached_property
+    def wide(self) -> dict[int, list[int]]:
+        """The usable columns of each source that has several."""
+        return {source: self.columns(source) for source in np.flatnonzero(self.widths > 1).tolist()}
+
     def columns(self, source: int) -> list[int]:
         """Give a source's usable columns."""
         if self.are_columns:
@@ -52,6 +54,9 @@ class Candidates:
 
 class Criterion(Protocol):
     """A measure of a growing set of sources."""
+
+    # Gains within this share of the best count as equal, so that rounding decides nothing.
+    tie: float
 
     def gains(self, is_open: np.ndarray) -> np.ndarray:
         """Rate each source as the next pick. Only those marked open matter."""
@@ -79,16 +84,16 @@ def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> 
         if step < len(candidates.forced):
             source = candidates.forced[step]
         else:
-            source = first_best(np.where(is_open, criterion.gains(is_open), -np.inf))
+            source = first_best(np.where(is_open, criterion.gains(is_open), -np.inf), criterion.tie)
         is_open[source] = False
         picks.sources[step], picks.gains[step] = source, criterion.take(source)
     return picks
 
 
-def first_best(values: np.ndarray) -> int:
+def first_best(values: np.ndarray, tie: float) -> int:
     """Give the first position whose value ties with the highest."""
     best = values[values.argmax()]
-    return int((values >= best * (1 - TIE if best > 0 else 1 + TIE)).argmax())
+    return int((values >= best - tie * abs(best)).argmax())
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:

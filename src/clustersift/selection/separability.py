@@ -4,15 +4,17 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.columns import ColumnSummary, summarise_columns
 from clustersift.engine.inputs import training_rows
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import serial_blas
 from clustersift.measures.folds import Fold
 from clustersift.selection.base import Selection, Selector
+from clustersift.selection.dkfs import ClassTable, Pruner, distinct_rows, filled, quantile_classes
+from clustersift.selection.dkfs_sizes import validated_counts, validated_length
 from clustersift.selection.moments import HeldRows
-from clustersift.selection.ridge_search import Plan, search_all, search_held
+from clustersift.selection.ridge_search import Plan, ridge_for, search_all, search_held
 from clustersift.selection.samples import draw_rows, entries, held, sample_size
 from clustersift.selection.search import Candidates
 from clustersift.selection.targets import Target, read_target, response_to, row_vector
@@ -27,6 +29,7 @@ from clustersift.selection.validation import (
 )
 
 SAMPLE_ROWS = 20_000
+LENGTH_PER_PICK = 4  # the longest published search tried, for each column to select
 THREADED_CELLS = 2**18  # below this, folds are too quick to gain from threads
 
 
@@ -37,6 +40,17 @@ class Sample(NamedTuple):
     numbers: np.ndarray
     y: np.ndarray
     groups: np.ndarray | None
+
+    def cleaned(self, incomplete: np.ndarray) -> "Sample":
+        """Drop duplicate rows, and fill the missing cells of the columns marked."""
+        matrix, kept = self.rows.matrix, distinct_rows(self.rows.matrix, self.y)
+        if len(kept) < len(self.y):
+            matrix = matrix[kept]
+        if incomplete.any():
+            matrix = filled(matrix, incomplete)
+        groups = None if self.groups is None else self.groups[kept]
+        rows = LocalRows(matrix, self.rows.n_threads)
+        return Sample(rows, self.numbers[kept], self.y[kept], groups)
 
 
 class SeparabilitySelector(Selector):
@@ -151,8 +165,14 @@ class SeparabilitySelector(Selector):
         sample = Sample(held(rows, numbers), numbers, entries(target.values, numbers), groups)
         self.classes_ = target.classes
         self.validation_: SizeScores | None = None
-        candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
-        selection = self._search(rows, columns, target, sample, candidates, rng)
+        if self.criterion == "ridge":
+            candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
+            selection = self._search(rows, columns, target, sample, candidates, rng)
+        else:
+            sample = sample.cleaned(np.isnan(columns.mean))
+            columns = summarise_columns(sample.rows)
+            candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
+            selection = self._search_and_prune(sample, columns, candidates, rng)
         self._store(selection, candidates)
         return self
 
@@ -166,11 +186,12 @@ class SeparabilitySelector(Selector):
         self._check_request()
         check_choice("target_type", self.target_type, ["auto", "classes", "number"])
         check_choice("criterion", self.criterion, ["ridge", "ratio"])
-        check_real("ridge", self.ridge, 0, also=["auto"])
         check_choice("interactions", self.interactions, [True, False])
         check_whole("n_preselected", self.n_preselected, 1, also=[None])
         check_real("density_radius", self.density_radius, 0, above=True, also=[None])
         check_real("seed_radius", self.seed_radius, 0, also=[None])
+        if self.density_radius and self.seed_radius and self.seed_radius >= self.density_radius:
+            raise ValueError("seed_radius must be below density_radius.")
         check_choice("validation", self.validation, ["classifier", "clustering"])
 
     def _search(
@@ -189,21 +210,15 @@ class SeparabilitySelector(Selector):
         if target.counts is not None:  # small classes are sampled more densely
             weights = weights * (target.counts[sample.y] / np.bincount(sample.y)[sample.y])
         near = HeldRows(Terms(scaled), weights, response.values(scaled, sample.y))
-        plan = Plan(candidates, self._ridge(len(sample.y), candidates), self.interactions)
+        plan = Plan(candidates, ridge_for(self.ridge, len(sample.y), candidates), self.interactions)
         if count is None:
             self.validation_ = self._validate(near, sample, plan, rng)
             count = self.validation_.smallest_good()
         search = search_held(near, plan, count)
         if len(sample.y) < rows.n_rows:
-            plan = plan._replace(ridge=self._ridge(rows.n_rows, candidates))
+            plan = plan._replace(ridge=ridge_for(self.ridge, rows.n_rows, candidates))
             search = search_all(rows, target.values, scaling, response, plan, search, count)
         return search.selection(count)
-
-    def _ridge(self, n_rows: int, candidates: Candidates) -> float:
-        """More columns for each row offer more combinations that fit by chance."""
-        if self.ridge != "auto":
-            return float(self.ridge)
-        return min(np.count_nonzero(candidates.usable) / n_rows, 2.0)
 
     def _validate(
         self, near: HeldRows, sample: Sample, plan: Plan, rng: np.random.Generator
@@ -218,11 +233,40 @@ class SeparabilitySelector(Selector):
             if is_own_score:
                 return explained_shares(search, near.part(fold[1]))[sizes - 1]
             kept = [np.isin(candidates.source_of, search.picks.sources[:size]) for size in sizes]
-            return [judge.score(sample.rows.matrix[:, mask], fold) for mask in kept]
+            parts = (sample.rows.matrix[:, mask] for mask in kept)
+            return [judge.score(part[fold[0]], part[fold[1]], fold) for part in parts]
 
         is_large = len(sample.y) * self.n_features_in_ >= THREADED_CELLS
         n_threads = sample.rows.n_threads if is_large and is_own_score else 1
         return validate(score_sizes, sizes, self._folds(sample, rng), n_threads)
+
+    def _search_and_prune(
+        self,
+        sample: Sample,
+        columns: ColumnSummary,
+        candidates: Candidates,
+        rng: np.random.Generator,
+    ) -> Selection:
+        count, length = self._count(candidates), self.n_preselected
+        least = count or max(len(candidates.forced), 1)
+        codes = quantile_classes(sample.y) if self.classes_ is None else sample.y
+        table, judge = ClassTable(sample.rows, codes, columns, candidates), self._judge(sample.y)
+        folds = [] if count and length else self._folds(sample, rng)
+        if length is None:
+            most = min(max(LENGTH_PER_PICK * least, 2 * self.max_features), candidates.count)
+            length = validated_length(table, least, most, judge, folds)
+        if not least <= length <= candidates.count:
+            raise ValueError(
+                f"n_preselected={length} must be at least the {least} columns to select, and at "
+                f"most the {candidates.count} usable columns."
+            )
+        pruner = Pruner(table, length, self.density_radius, self.seed_radius)
+        self.preselected_ = pruner.preselected
+        if count is None:
+            by_classifier = self.validation == "classifier"
+            self.validation_ = validated_counts(pruner, judge if by_classifier else None, folds)
+            count = self.validation_.best()
+        return pruner.keep(count)
 
     def _judge(self, y: np.ndarray) -> Judge:
         labels = y if self.classes_ is None else self.classes_[y]

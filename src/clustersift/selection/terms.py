@@ -12,6 +12,8 @@ from clustersift.engine.rows import Block, LocalRows, Rows, dense
 
 WILD = 4.0  # standard deviations from the mean
 FENCE = 0.25  # how far past the tame cells a wild one ends, as a share of their range
+SWAMPING = 3.0  # times the range of the tame cells
+DECILE_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,29 @@ def tame_scaling(rows: Rows, columns: ColumnSummary) -> Scaling:
     if (low < bounds[0]).any() or (high > bounds[1]).any():
         least, most = rows.summarise(_tame_range, *bounds, merge=_widest)
         # Where the tame cells are all equal, the rare others are all that the column has to say.
-        fence = np.where(most > least, FENCE * (most - least), np.inf)
+        has_range = most > least
+        least, most = np.where(has_range, least, low), np.where(has_range, most, high)
+        fence = FENCE * (most - least)
+        is_swamped = has_range & (high - low > SWAMPING * (most - least))
         low, high = np.maximum(low, least - fence), np.minimum(high, most + fence)
+        if is_swamped.any():
+            _tighten(rows, np.flatnonzero(is_swamped), low, high)
     factor = np.divide(1, high - low, out=np.zeros(len(low)), where=high - low > 1e-300)
     return Scaling(low, high, np.clip(columns.mean, low, high), factor)
+
+
+def _tighten(rows: Rows, columns: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
+    """Limit columns by their deciles too, since a very wild cell lets lesser ones pass as tame."""
+    numbers = np.linspace(0, rows.n_rows - 1, min(rows.n_rows, DECILE_ROWS)).astype(np.intp)
+    values = np.sort(dense(rows.take(numbers)[:, columns]), axis=0).astype(np.float64)
+    tail = min(max(len(values) // 10, 2), len(values) // 4)
+    first, last = values[tail], values[-1 - tail]
+    # Only limits that are far too wide move, so that skewed columns keep their tails.
+    span = last - first
+    moves = (span > 0) & (high[columns] - low[columns] > 10 * SWAMPING * span)
+    columns, first, last, span = columns[moves], first[moves], last[moves], span[moves]
+    low[columns] = np.maximum(low[columns], first - span)
+    high[columns] = np.minimum(high[columns], last + span)
 
 
 def _tame_range(block: Block, lower: np.ndarray, upper: np.ndarray) -> tuple[Any, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from clustersift.engine.progress import listening, tracked
-from clustersift.engine.rows import dense
+from clustersift.engine.rows import Block, dense
 from clustersift.engine.threads import in_order
 from clustersift.measures.folds import Fold, make_folds
 from clustersift.selection.moments import HeldRows
@@ -43,13 +43,13 @@ class Judge(NamedTuple):
     y: np.ndarray
     is_classes: bool
 
-    def score(self, columns: Any, fold: Fold) -> float:
+    def score(self, known: Block, unseen: Block, fold: Fold) -> float:
         """Fit on a fold's training rows, and score on its test rows."""
         from sklearn.metrics import check_scoring
 
-        (train, test), columns = fold, dense(columns)
-        model = self._model(self.y[train]).fit(columns[train], self.y[train])
-        return float(check_scoring(model, self.scoring)(model, columns[test], self.y[test]))
+        train, test = fold
+        model = self._model(self.y[train]).fit(dense(known), self.y[train])
+        return float(check_scoring(model, self.scoring)(model, dense(unseen), self.y[test]))
 
     def _model(self, y: np.ndarray) -> Any:
         from sklearn.dummy import DummyClassifier
@@ -117,7 +117,7 @@ def explained_shares(search: Search, test: HeldRows) -> np.ndarray:
     for direction, loading in zip(directions.T, loadings, strict=True):
         left -= direction[:, None] * loading
         errors.append(weights @ np.square(left).sum(axis=1))
-    return errors[0] - np.array(errors)[criterion.n_taken_at]
+    return 1 - np.array(errors)[criterion.n_taken_at]
 
 
 def _positions(part: Any, numbers: np.ndarray) -> np.ndarray:
