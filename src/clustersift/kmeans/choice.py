@@ -6,6 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersift.engine.rows import Block
+from clustersift.engine.threads import serial_blas
+from clustersift.kmeans.choice_scores import Trial, judge, usefulness
+from clustersift.kmeans.partition import Points
+from clustersift.measures.grouping import falls_apart, has_groups
+
+SIZES_TO_SEARCH = (2, 3, 4, 6, 10, 16)
+FEWEST_ROWS_PER_CLUSTER = 3
+CLEAR_SILHOUETTE = 0.5
+# The powers of k that scores are divided by. Cutting a continuum finely tells nothing new.
+THRIFT_WITH_GROUPS, THRIFT_WITHOUT = 0.05, 0.4
 
 
 @dataclass(frozen=True)
@@ -42,19 +52,44 @@ class ClusterChoice:
         return self.best if self.grouped else 1
 
 
+@serial_blas()
 def choose_clusters(
     points: Block, weights: np.ndarray | None, path: Sequence[np.ndarray], rng: np.random.Generator
 ) -> ClusterChoice:
-    """Choose among the k-means solutions in `path`, which has the centres for k = 1, 2, ..."""
+    """Choose among the k-means solutions in `path`, which has the centres for k = 1, 2, ...
+
+    `points` is a sample in memory, dense or CSR, and `weights` says how much each stands for.
+    """
     if len(path) < 2:
         return ClusterChoice(1, False, (), (), False)
-    scores = tuple(_silhouette(points, weights, centres) for centres in path[1:])
-    best = 2 + int(np.argmax(scores))
-    return ClusterChoice(best, True, tuple(range(2, len(path) + 1)), scores, best == len(path))
+    if weights is not None:
+        points, weights = points[weights > 0], weights[weights > 0] / weights.max()
+    held = Points(points, weights)
+    trials = [judge(held, centres) for centres in path]
+    sizes = np.arange(2, len(path) + 1)
+    merits = usefulness(trials)
+    scores = merits / sizes**THRIFT_WITH_GROUPS
+    best = int(sizes[scores.argmax()])
+
+    if _needs_more(held, trials[-1], rng):
+        best, grouped = len(path), True
+    else:
+        most = max(held.n_rows // FEWEST_ROWS_PER_CLUSTER, 2)
+        others = [k for k in SIZES_TO_SEARCH if k != best and k <= min(most, len(path))]
+        partitions = [trials[k - 1].labels for k in (best, *others)]
+        grouped = has_groups(points, held.weights, partitions, rng)
+    if not grouped:
+        scores = merits / sizes**THRIFT_WITHOUT
+        best = int(sizes[scores.argmax()])
+    at_edge = grouped and best == len(path) and trials[-1].error > 0
+    return ClusterChoice(best, grouped, tuple(sizes.tolist()), tuple(scores.tolist()), at_edge)
 
 
-def _silhouette(points: Block, weights: np.ndarray | None, centres: np.ndarray) -> float:
-    lengths = np.asarray((points * points).sum(axis=1)).reshape(-1, 1)
-    squares = lengths - 2 * (points @ centres.T) + (centres**2).sum(axis=1)
-    own, other = np.sqrt(np.maximum(np.partition(squares, 1, axis=1)[:, :2], 1e-300)).T
-    return float(np.average(1 - own / other, weights=weights))
+def _needs_more(points: Points, last: Trial, rng: np.random.Generator) -> bool:
+    """Are the most clusters allowed well apart, and is the loosest of them still several groups?"""
+    if last.silhouette < CLEAR_SILHOUETTE or last.error == 0:
+        return False
+    members = np.flatnonzero(last.labels == last.loosest)
+    if len(members) < 4 * FEWEST_ROWS_PER_CLUSTER:
+        return False
+    return falls_apart(points.matrix[members], points.weights[members], rng)

@@ -1,0 +1,70 @@
+"""How useful each solution on a k-means path is. docs/choosing-k.md gives the formula."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersift.kmeans.partition import Partition, Points
+
+STRAY_PARTING = 0.01  # clusters that part fewer pairs than this are one cluster and some strays
+SHARPEST_KNEE = 100
+
+
+class Trial(NamedTuple):
+    """One solution, measured on the sample."""
+
+    labels: np.ndarray
+    error: float
+    silhouette: float
+    parting: float  # the share of pairs of rows that are in different clusters
+    loosest: int  # the cluster with the largest error
+
+
+def judge(points: Points, centres: np.ndarray) -> Trial:
+    """Measure a solution in time linear in the rows.
+
+    The silhouette takes root mean square distances to a cluster's rows for the mean ones, since
+    those follow from the cluster's centre and spread.
+    """
+    partition = Partition(points, centres, keep_sums=False)
+    partition.assign()
+    labels, rivals, costs = partition.labels, partition.rivals, partition.costs()
+    shares = points.weights / points.weights.sum()
+    masses = np.bincount(labels, shares, len(centres))
+    errors = np.bincount(labels, shares * costs, len(centres))
+    counts = np.bincount(labels, minlength=len(centres))
+    spreads = errors / (masses + 1e-300)
+    # A row's distance to itself is left out, and a row that is alone scores 0.
+    inside = (costs + spreads.take(labels)) * (counts / np.maximum(counts - 1, 1)).take(labels)
+    outside = points.costs(rivals, partition.centres) + spreads.take(rivals)
+    clarity = np.maximum(1 - np.sqrt(inside / (outside + 1e-300)), 0) * (counts > 1).take(labels)
+    parting = max(1 - float(masses @ masses), 0.0)
+    return Trial(
+        labels, float(errors.sum()), float(shares @ clarity), parting, int(errors.argmax())
+    )
+
+
+def usefulness(trials: Sequence[Trial]) -> np.ndarray:
+    """Score the solutions from k = 2 up, given those from k = 1 up."""
+    errors, silhouettes, partings = np.array([(t.error, t.silhouette, t.parting) for t in trials]).T
+    # The first centres may go to a few wild rows. The error that those take away says nothing.
+    strays = partings < STRAY_PARTING
+    first = max(np.count_nonzero(strays) - 1, 0)
+    knees = np.append(np.ones(first + 1), _knees(errors[first:]))
+    # Peeling off a tail earns a high silhouette, so a lopsided cut has to be very clear.
+    balance = partings ** np.where(strays, 0.5, np.minimum(1 - silhouettes, 0.5))
+    return (silhouettes * balance * knees**0.25)[1:]
+
+
+def _knees(errors: np.ndarray) -> np.ndarray:
+    """From k = 2 up: how much faster log error falls with log k before each k than after it."""
+    logs = np.log(np.maximum(errors, 1e-300))
+    sizes = np.arange(2, len(errors))
+
+    def slopes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+        return np.maximum((logs[low - 1] - logs[high - 1]) / np.log(high / low), 1e-3)
+
+    later = np.minimum((3 * sizes + 1) // 2, len(errors))
+    knees = np.minimum(slopes(sizes // 2, sizes) / slopes(sizes, later), SHARPEST_KNEE)
+    return np.append(knees, 1.0)[: len(errors) - 1]
