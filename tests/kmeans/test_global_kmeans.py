@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, load_iris, make_blobs
@@ -106,6 +107,14 @@ def test_exact_search_takes_the_row_with_the_greatest_gain():
 def test_fine_structure_in_groups_far_apart():
     X, y = make_blobs(600, centers=[[0, 0], [9, 0], [1e9, 0], [1e9, 9]], random_state=0)
     assert adjusted_rand_score(y, GlobalKMeans(4).fit_predict(X)) == 1
+
+
+def test_groups_in_thousands_of_sparse_columns_are_not_lost_to_single_rows():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(4, size=2000)
+    chances = 0.02 + 0.2 * (np.arange(3000) // 80 == groups[:, None])
+    X = sparse.csr_array(rng.random(chances.shape) < chances)
+    assert adjusted_rand_score(groups, GlobalKMeans(4).fit_predict(X)) > 0.95
 
 
 def test_the_sample_keeps_a_small_cluster_and_the_total_weight():

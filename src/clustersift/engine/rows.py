@@ -76,6 +76,11 @@ class Rows(ABC):
     def n_rows(self) -> int:
         """The number of rows."""
 
+    @property
+    def row_length(self) -> int:
+        """How many values a row stores on average, as far as is known without a pass."""
+        return self.n_columns
+
     @abstractmethod
     def summarise(
         self,
@@ -114,15 +119,16 @@ class LocalRows(Rows):
     def n_rows(self) -> int:
         return self.matrix.shape[0]
 
+    @property
+    def row_length(self) -> int:
+        return max(self.matrix.nnz // max(self.n_rows, 1), 1) if self.is_sparse else self.n_columns
+
     @cached_property
     def spans(self) -> list[slice]:
         """Each block's rows. Only the data's size decides, so thread counts change no result."""
-        if self.is_sparse:
-            # A summary is as wide as the matrix, so sparse blocks must be long to outweigh it.
-            cells = max(BLOCK_CELLS, 128 * self.n_columns)
-            length = cells * self.n_rows // max(self.matrix.nnz, 1)
-        else:
-            length = BLOCK_CELLS // self.n_columns
+        # A summary is as wide as the matrix, so sparse blocks must be long to outweigh it.
+        cells = max(BLOCK_CELLS, 128 * self.n_columns) if self.is_sparse else BLOCK_CELLS
+        length = cells // self.row_length
         return even_spans(self.n_rows, min(max(length, MIN_BLOCK_ROWS), MAX_BLOCK_ROWS))
 
     def block(self, span: slice) -> Block:

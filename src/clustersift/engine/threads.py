@@ -52,6 +52,17 @@ def in_order(
             future.cancel()
 
 
+def at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Give `function(item)` for a few items, each on a thread of its own.
+
+    The caller works too, which spares it a sleep and a wake-up on passes too short to afford them.
+    """
+    if len(items) < 2 or getattr(_this_thread, "in_pool", False):
+        return [function(item) for item in items]
+    others = [_pool(len(items)).submit(function, item) for item in items[1:]]
+    return [function(items[0]), *(future.result() for future in others)]
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread, as a `with` block or as a decorator of `fit` and `predict`.

@@ -83,9 +83,10 @@ def _draft(space: Space, level: Level) -> Assigner:
 
 def _by_size(draft: Assigner, sizes: np.ndarray) -> tuple[Assigner, np.ndarray]:
     """Drop centres without rows and number the rest. Equal sizes go by the centres' columns."""
-    ranked = sorted(
-        range(len(sizes)), key=lambda h: (-sizes[h], draft.centres[h, :64].astype("f4").tolist())
-    )
+    ranked = np.argsort(-sizes)
+    if (np.diff(sizes[ranked]) == 0).any():
+        # Rounded, so that the order of adding up cannot decide between equal values.
+        ranked = np.lexsort([*draft.centres[:, :100].round(6).T[::-1], -sizes])
     numbers = np.argsort(ranked).astype(np.int32)
     kept = sizes > 0
     metric = None if draft.metric is None else draft.metric[kept]

@@ -15,6 +15,7 @@ JURY_ROWS = 768
 JURY_ROWS_PER_CLUSTER = 24
 # In many dimensions a row is far from all others, and a point part of the way to it gains more.
 STRIDES = np.array([1, 0.5, 1, 0.25], np.float32)
+SPLITTING_STRIDE = 0.002
 
 
 def next_centre(
@@ -65,6 +66,19 @@ def promising_centres(
         if len(best_in_cluster) == count:
             break
     return candidates.take(list(best_in_cluster.values()), axis=0)
+
+
+def splitting_centres(
+    partition: Partition, costs: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Give centres that each cut one of the costliest clusters in half, in a random direction."""
+    points, labels = partition.points, partition.labels
+    mass = points.weights * costs
+    homes = np.argsort(-np.bincount(labels, mass), kind="stable")[:count]
+    drawn = mass * rng.random(len(mass))
+    sources = [np.where(labels == home, drawn, -1).argmax() for home in homes]
+    starts = partition.centres[homes]
+    return starts + SPLITTING_STRIDE * (dense(points.matrix[sources]) - starts)
 
 
 @compiled

@@ -12,6 +12,8 @@ from clustersift.kmeans.partition import Partition, Points
 # Updates a partition's clusters from its sums, and says whether they have settled.
 Update = Callable[[Any], bool]
 
+PATIENCE = 0.02
+
 
 def refine(partition: Any, update: Update, max_iter: int) -> int:
     """Run the iteration on a `Partition` or a `StreamedPartition`, and count its steps."""
@@ -27,6 +29,20 @@ def refine(partition: Any, update: Update, max_iter: int) -> int:
 def to_means(least_fall: float) -> Update:
     """The update of plain k-means, settled once the squared error falls by `least_fall` or less."""
     return lambda partition: partition.move_centres() <= least_fall
+
+
+def to_means_patiently(least_fall: float) -> Update:
+    """As `to_means`, but go on while a step still adds much to what the earlier ones gained.
+
+    With many columns, all that there is to gain may be a tiny share of the error.
+    """
+    falls: list[float] = []
+
+    def update(partition: Any) -> bool:
+        falls.append(partition.move_centres())
+        return falls[-1] <= min(least_fall, PATIENCE * sum(falls))
+
+    return update
 
 
 def converge(partition: Any, least_fall: float, max_iter: int) -> int:

@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from clustersift.engine.rows import Block, even_spans, read_only, unpacked
-from clustersift.engine.threads import in_order
+from clustersift.engine.threads import at_once
 from clustersift.kmeans import passes
 
 BLOCK_ROWS = 2048
 MAX_BLOCKS = 32
 # Multiply-adds in a pass below which waking threads costs more than it saves.
-THREADED_WORK = 6e6
+THREADED_WORK = 2.5e7
 # Running sums of weights do not return to exactly 0 when a cluster empties.
 EMPTY_SHARE = 1e-13
 
@@ -45,7 +45,7 @@ class Points:
         """Run on slices of `count` items, side by side if there is enough work."""
         if work < THREADED_WORK or self.n_threads == 1:
             return [run(slice(0, count))]
-        return list(in_order(run, even_spans(count, -(-count // self.n_threads)), self.n_threads))
+        return at_once(run, even_spans(count, -(-count // self.n_threads)))
 
     def costs(
         self,
@@ -183,12 +183,12 @@ class Partition(Clusters):
             sizes=np.concatenate([self.sizes, np.zeros((len(self.sums), len(new)))], axis=1),
             travel=np.concatenate([self.travel, np.zeros(len(new), np.float32)]),
         )
-        clusters = np.empty_like(self.labels)
+        clusters, distances = np.empty_like(self.labels), np.sqrt(costs)
         for cluster in range(old, old + len(new)):
             clusters.fill(cluster)
             offered = self.points.costs(clusters, grown.centres)
             passes.offer_rival(
-                cluster, offered, costs, grown.travel, grown.labels, grown.rivals, grown.slack
+                cluster, offered, distances, grown.travel, grown.labels, grown.rivals, grown.slack
             )
         return grown
 

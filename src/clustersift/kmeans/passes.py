@@ -20,38 +20,48 @@ ROUNDINGS = 32
 def _dense_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, norms: Any) -> None:
     """Set out[h, t] to factors[:, h] times row t, and its squares too if `factors` is that long."""
     n_columns = points.shape[1]
-    with_squares = len(factors) > n_columns
-    for t in range(len(rows)):
-        i = np.uintp(rows[t])
-        norm = tile.dtype.type(0)
-        if with_squares:
+    if len(factors) > n_columns:
+        for t in range(len(rows)):
+            i = np.uintp(rows[t])
+            norms[t] = 0
             for j in range(n_columns):
                 tile[t, j] = points[i, j]
                 tile[t, np.uintp(n_columns + j)] = points[i, j] * points[i, j]
-        else:
+    else:
+        for t in range(len(rows)):
+            i, norm = np.uintp(rows[t]), tile.dtype.type(0)
             for j in range(n_columns):
-                tile[t, j] = points[i, j]
-                norm += points[i, j] * points[i, j]
-        norms[t] = norm
+                value = tile[t, j] = points[i, j]
+                norm += value * value
+            norms[t] = norm
     np.dot(factors.T, tile[: len(rows)].T, out)
 
 
 def _sparse_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, norms: Any) -> None:
     values, columns, starts, n_columns = points
-    with_squares = len(factors) > n_columns
     products = np.empty(len(out), out.dtype)
     for t in range(len(rows)):
         products[:] = 0
+        first, end = starts[rows[t]], starts[rows[t] + 1]
         norms[t] = 0
-        for at in range(starts[rows[t]], starts[rows[t] + 1]):
-            j, value = np.uintp(columns[at]), values[at]
-            for h in range(len(products)):
-                products[h] += value * factors[j, h]
-            if with_squares:
+        if len(factors) == n_columns:
+            for at in range(first, end):
+                norms[t] += values[at] * values[at]
+        for offset in range(0, len(factors), n_columns):
+            # Four values at a time, since the inner loop is too short to pay for its own start.
+            for at in range(first, end - 3, 4):
+                a, b, c, d = values[at], values[at + 1], values[at + 2], values[at + 3]
+                if offset:
+                    a, b, c, d = a * a, b * b, c * c, d * d
+                p, q = np.uintp(offset + columns[at]), np.uintp(offset + columns[at + 1])
+                r, s = np.uintp(offset + columns[at + 2]), np.uintp(offset + columns[at + 3])
                 for h in range(len(products)):
-                    products[h] += value * value * factors[j + np.uintp(n_columns), h]
-            else:
-                norms[t] += value * value
+                    pair = a * factors[p, h] + b * factors[q, h]
+                    products[h] += pair + c * factors[r, h] + d * factors[s, h]
+            for at in range(end - (end - first) % 4, end):
+                a = values[at] * values[at] if offset else values[at]
+                for h in range(len(products)):
+                    products[h] += a * factors[offset + columns[at], h]
         for h in range(len(products)):
             out[h, t] = products[h]
 
@@ -358,11 +368,11 @@ def transfer_rows(
 
 @compiled
 def offer_rival(
-    cluster: int, offered: Any, costs: Any, travel: Any, labels: Any, rivals: Any, slack: Any
+    cluster: int, offered: Any, distances: Any, travel: Any, labels: Any, rivals: Any, slack: Any
 ) -> None:
     """Make a new centre the runner-up of each row for which it comes closer than the last."""
     for i in range(len(labels)):
         own = travel[np.uint32(labels[i])]
-        margin = np.sqrt(offered[i]) - np.sqrt(costs[i])
-        if margin < slack[i] - own - travel[np.uint32(rivals[i])]:
-            rivals[i], slack[i] = cluster, margin + own
+        reach = distances[i] + slack[i] - own - travel[np.uint32(rivals[i])]
+        if offered[i] < reach * abs(reach):
+            rivals[i], slack[i] = cluster, np.sqrt(offered[i]) - distances[i] + own

@@ -7,7 +7,7 @@ import numpy as np
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kmeans.all_rows import MOST_STREAMED_PASSES, StreamedPartition, exact_means
 from clustersift.kmeans.choice import ClusterChoice, choose_clusters
-from clustersift.kmeans.lloyd import converge, refine, to_means
+from clustersift.kmeans.lloyd import converge, refine, to_means, to_means_patiently
 from clustersift.kmeans.partition import Partition, Points
 from clustersift.kmeans.sampling import Sample, thinned
 from clustersift.kmeans.search import (
@@ -16,7 +16,6 @@ from clustersift.kmeans.search import (
     Level,
     Solution,
     grow,
-    measured,
     one_cluster,
     plain_step,
     swap_centres,
@@ -26,6 +25,8 @@ from clustersift.kmeans.space import Space
 PATH_ROWS, PATH_ROWS_PER_CLUSTER = 2048, 48
 SWAP_ROWS, SWAP_ROWS_PER_CLUSTER, SWAP_SHARE, MOST_SWAP_ROWS = 16384, 256, 8, 2**17
 MOST_SAMPLE_CELLS = 2**24
+# In larger clusters, moving single rows gains nothing that Lloyd's iteration has not.
+TRANSFER_ROWS_PER_CLUSTER = 400
 # Below this share of the rows' squared lengths, the error is lost in float32's rounding.
 FLOAT32_FLOOR = 1e-5
 
@@ -68,7 +69,7 @@ def sample_size(rows: Rows, settings: Settings) -> int:
         return rows.n_rows
     k = settings.most_clusters
     wanted = max(SWAP_ROWS, min(rows.n_rows // SWAP_SHARE, MOST_SWAP_ROWS))
-    affordable = max(MOST_SAMPLE_CELLS // rows.n_columns, PATH_ROWS)
+    affordable = max(MOST_SAMPLE_CELLS // rows.row_length, PATH_ROWS)
     return max(min(max(wanted, SWAP_ROWS_PER_CLUSTER * k), affordable), 32 * k)
 
 
@@ -79,7 +80,7 @@ def choose_k(
     if not isinstance(settings.n_clusters, str):
         return None, settings.n_clusters
     rng = np.random.default_rng(seed)
-    few = thinned(sample, _path_rows(settings.max_clusters), rng, space.scale)
+    few = thinned(sample, _path_rows(sample, settings.max_clusters), rng, space.scale)
     points = Points(space.points(few.points), few.weights, n_threads)
     path, last = grow(one_cluster(points), settings.max_clusters, plain_step(N_CANDIDATES, rng))
     if space.single and _lost_in_rounding(last):
@@ -95,13 +96,13 @@ def search_sample(
     rng, n_clusters = np.random.default_rng(seed), settings.most_clusters
     few = sample
     if settings.n_candidates != "all":
-        few = thinned(sample, _path_rows(n_clusters), rng, space.scale)
+        few = thinned(sample, _path_rows(sample, n_clusters), rng, space.scale)
     points = Points(space.points(few.points), few.weights, n_threads)
     path, solution = grow(one_cluster(points), n_clusters, plain_step(settings.n_candidates, rng))
     if few is not sample:
         points = Points(space.points(sample.points), sample.weights, n_threads)
         partition = Partition(points, path[-1].centres)
-        refine(partition, to_means(SWAP_TOL * solution.error), settings.max_iter)
+        refine(partition, to_means_patiently(SWAP_TOL * solution.error), settings.max_iter)
         more, solution = grow(partition, n_clusters, plain_step(N_CANDIDATES, rng))
         path += more[1:]
     solution = swap_centres(solution, rng)
@@ -132,8 +133,9 @@ def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settin
     return Found(space, [*path[:-1], Level(centres)], n_iter)
 
 
-def _path_rows(n_clusters: int) -> int:
-    return max(PATH_ROWS, PATH_ROWS_PER_CLUSTER * n_clusters)
+def _path_rows(sample: Sample, n_clusters: int) -> int:
+    """A mean of few rows in many columns is mostly noise, so wide tables need more rows."""
+    return max(PATH_ROWS, PATH_ROWS_PER_CLUSTER * n_clusters, sample.points.shape[1] // 2)
 
 
 def _lost_in_rounding(solution: Solution) -> bool:
@@ -145,6 +147,8 @@ def _lost_in_rounding(solution: Solution) -> bool:
 def _settle(partition: Partition, least_fall: float, max_iter: int) -> int:
     """Take turns with Lloyd's and Hartigan's steps until neither helps."""
     steps = converge(partition, least_fall, max_iter)
+    if partition.points.n_rows > TRANSFER_ROWS_PER_CLUSTER * len(partition.centres):
+        return steps
     while steps < max_iter and partition.transfer_rows() > least_fall:
         steps += converge(partition, least_fall, max_iter - steps)
     return steps

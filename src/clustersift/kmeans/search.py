@@ -8,16 +8,17 @@ import numpy as np
 from clustersift.engine.progress import tracked
 from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
-from clustersift.kmeans.candidates import next_centre, promising_centres
-from clustersift.kmeans.lloyd import refine, to_means
+from clustersift.kmeans.candidates import next_centre, promising_centres, splitting_centres
+from clustersift.kmeans.lloyd import refine, to_means, to_means_patiently
 from clustersift.kmeans.partition import Partition, Points
 
 N_CANDIDATES = 32
 PATH_TOL, PATH_ITER = 1e-3, 20
 SWAP_TOL, SWAP_ITER = 2e-4, 40
 WIDEST_SWAP = 6
+LONELY_ROWS, MANY_COLUMNS = 16, 100
 GROWN_ITER, GAMBLE_ITER = 5, 2
-GAMBLE_ROWS, FEWEST_GAMBLES = 12_000, 2
+GAMBLE_CELLS, FEWEST_GAMBLES = 600_000, 2
 GAMBLE_LOSS = 0.1  # of one cluster's share of the error
 # Lloyd's iteration stalls early in clusters this small, so Hartigan's step joins in.
 SMALL_CLUSTER_ROWS, TRANSFER_ROUNDS = 64, 5
@@ -75,11 +76,8 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
     """The step of unweighted k-means, trying "all" rows or a sample of candidates."""
 
     def step(solution: Solution) -> Partition:
-        partition, costs, error = solution
-        new = next_centre(partition, costs, n_candidates, rng)
-        grown = partition.with_centres(new, costs)
-        refine(grown, to_means(PATH_TOL * error), PATH_ITER)
-        return grown
+        new = next_centre(solution.partition, solution.costs, n_candidates, rng)
+        return _with_more(solution, new, PATH_TOL, PATH_ITER, rng)
 
     return step
 
@@ -91,9 +89,10 @@ def swap_centres(best: Solution, rng: np.random.Generator) -> Solution:
     picks, which may also go on from a slightly worse result. Small tables get many, as they are
     cheap there.
     """
-    n_rows, n_clusters = best.partition.points.n_rows, len(best.partition.centres)
+    points, n_clusters = best.partition.points, len(best.partition.centres)
     widest = min(WIDEST_SWAP, (n_clusters + 1) // 2)
-    n_gambles = min(n_clusters**3 // 14, max(GAMBLE_ROWS // n_rows, FEWEST_GAMBLES))
+    affordable = GAMBLE_CELLS // ((points.n_rows + 8 * n_clusters) * (points.n_columns + 32))
+    n_gambles = min(n_clusters**3 // 14, max(affordable, FEWEST_GAMBLES))
     tries = [(count, False) for count in range(widest, 0, -1)]
     tries += [(max(widest - attempt % 3, 1), True) for attempt in range(n_gambles)]
     current = best
@@ -114,18 +113,37 @@ def _swap(solution: Solution, count: int, gamble: bool, rng: np.random.Generator
     partition, costs, error = solution
     n_candidates = 2 * count if gamble else N_CANDIDATES + 4 * count
     new = promising_centres(partition, costs, count, n_candidates, rng)
-    grown = partition.with_centres(new, costs)
-    refine(grown, to_means(SWAP_TOL * error), GAMBLE_ITER if gamble else GROWN_ITER)
+    grown = _with_more(solution, new, SWAP_TOL, GAMBLE_ITER if gamble else GROWN_ITER, rng)
     losses = grown.losses()
     if gamble:
         losses *= rng.lognormal(0, 0.5, len(losses))
-    shrunk = grown.without_centres(_least_useful(grown.centres, losses, len(new)))
+    n_extra = len(grown.centres) - len(partition.centres)
+    shrunk = grown.without_centres(_least_useful(grown.centres, losses, n_extra))
     refine(shrunk, to_means(SWAP_TOL * error), SWAP_ITER)
     if partition.points.n_rows < SMALL_CLUSTER_ROWS * len(shrunk.centres):
         for _ in range(TRANSFER_ROUNDS):
             if shrunk.transfer_rows() <= SWAP_TOL * error:
                 break
     return measured(shrunk)
+
+
+def _with_more(
+    solution: Solution, new: np.ndarray, tol: float, max_iter: int, rng: np.random.Generator
+) -> Partition:
+    """Add centres and refine.
+
+    With very many columns a new centre may win hardly a row but the one it came from. Then try
+    cutting clusters in half, which Lloyd's iteration turns toward their real divide.
+    """
+    partition, costs, error = solution
+    grown = partition.with_centres(new, costs)
+    refine(grown, to_means(tol * error), max_iter)
+    n_won = np.count_nonzero(grown.labels >= len(partition.centres))
+    if n_won > LONELY_ROWS * len(new) or partition.points.n_columns < MANY_COLUMNS:
+        return grown
+    halved = partition.with_centres(splitting_centres(partition, costs, len(new), rng), costs)
+    refine(halved, to_means_patiently(tol * error), PATH_ITER)
+    return min(grown, halved, key=lambda option: measured(option).error)
 
 
 def _least_useful(centres: np.ndarray, losses: np.ndarray, count: int) -> list[int]:

@@ -56,15 +56,14 @@ class Space:
             if not _shift_and_scale(read_only(block), self.origin, self.scale, farthest, points):
                 refuse_bad_values(block, names)
             return read_only(points)
-        refuse_bad_values(block, names)
         # The origin is a median, so it is 0 wherever most values are, and few cells fill up.
         if self.origin.any():
             ones = sparse.csr_array(np.ones((block.shape[0], 1)))
             block = block - ones @ sparse.csr_array(self.origin[None])
-        values = np.clip(block.data * self.scale[block.indices], -farthest, farthest)
-        return sparse.csr_array(
-            (values.astype(self.dtype), block.indices, block.indptr), block.shape
-        )
+        values = np.empty(len(block.data), self.dtype)
+        if not _scale_stored(read_only(block.data), block.indices, self.scale, farthest, values):
+            refuse_bad_values(block, names)
+        return sparse.csr_array((values, block.indices, block.indptr), block.shape)
 
     def all_points(self, rows: LocalRows) -> Block:
         """Give the coordinates of all rows, with no other copy of them on the way."""
@@ -103,4 +102,14 @@ def _shift_and_scale(block: Any, origin: Any, scale: Any, farthest: float, point
             value = (block[i, j] - origin[j]) * scale[j]
             n_far += not abs(value) < farthest
             points[i, j] = max(min(value, farthest), -farthest)
+    return n_far == 0
+
+
+@compiled
+def _scale_stored(stored: Any, columns: Any, scale: Any, farthest: float, values: Any) -> bool:
+    n_far = 0
+    for at in range(len(stored)):
+        value = stored[at] * scale[np.uintp(columns[at])]
+        n_far += not abs(value) < farthest
+        values[at] = max(min(value, farthest), -farthest)
     return n_far == 0

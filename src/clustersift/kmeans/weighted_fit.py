@@ -83,7 +83,7 @@ def search_then_weigh(
     rng = np.random.default_rng(seed)
     few = sample
     if settings.n_candidates != "all":
-        size = max(START_ROWS, START_ROWS_PER_CLUSTER * n_clusters)
+        size = max(START_ROWS, START_ROWS_PER_CLUSTER * n_clusters, len(screened.scale) // 2)
         few = thinned(sample, size, rng, screened.scale)
     factors = screened.scale / weighting.space.scale
     squashed = few._replace(points=_squashed(weighting.space.doubled().points(few.points)))
