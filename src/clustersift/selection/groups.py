@@ -1,7 +1,11 @@
 """Which columns each pick stands for."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
+from clustersift.engine.compiling import compiled
 from clustersift.selection.base import Selection
 from clustersift.selection.moments import Moments
 from clustersift.selection.search import Candidates, Picks
@@ -18,20 +22,34 @@ def with_groups(
     """
     members = [candidates.columns(source) for source in picks.sources.tolist()]
     moments.fetch([j for columns in members for j in columns])
-    closeness = np.array([_closeness(columns, moments, candidates) for columns in members])
-    closest = closeness.max(axis=0) * (candidates.widths > 0)
-    closest[picks.sources] = 0
+    closest = np.zeros(len(candidates.widths), np.float32)
+    owners = np.zeros(len(closest), np.int32)
+    for pick, columns in enumerate(members):
+        _claim(_closeness(columns, moments, candidates), pick, closest, owners)
+    closest[candidates.widths == 0] = 0
+    closest[picks.sources], owners[picks.sources] = np.inf, np.arange(len(members))
     alike = np.flatnonzero(closest >= ALIKE)
-    alike = alike[np.argsort(-closest[alike].round(4), kind="stable")]
-    owner = closeness[:, alike].round(4).argmax(axis=0)
-    groups = [np.concatenate([[pick], alike[owner == at]]) for at, pick in enumerate(picks.sources)]
+    alike = alike[np.lexsort((-closest[alike].round(4), owners[alike]))]
+    groups = [
+        alike[at:end] for at, end in pairwise([0, *np.bincount(owners[alike]).cumsum().tolist()])
+    ]
     return Selection(picks, groups, n_copies)
 
 
 def _closeness(columns: list[int], moments: Moments, candidates: Candidates) -> np.ndarray:
     n_columns = len(candidates.source_of)
     if candidates.are_columns:
-        return np.abs(moments.known[columns[0]][:n_columns])
+        return moments.known[columns[0]][:n_columns]
     nearest = np.abs([moments.known[j][:n_columns] for j in columns]).max(axis=0)
     totals = np.bincount(candidates.source_of, nearest * candidates.usable)
-    return totals / np.maximum(candidates.widths, 1)
+    return (totals / np.maximum(candidates.widths, 1)).astype(np.float32)
+
+
+@compiled
+def _claim(correlations: Any, pick: int, closest: Any, owners: Any) -> None:
+    """Give a pick the sources that are clearly closer to it than to any earlier pick."""
+    for j in range(len(closest)):
+        closeness = abs(correlations[j])
+        is_closer = closeness > closest[j] + np.float32(1e-4)
+        closest[j] = closeness if is_closer else closest[j]
+        owners[j] = pick if is_closer else owners[j]

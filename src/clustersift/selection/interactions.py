@@ -2,84 +2,89 @@
 
 import numpy as np
 
-from clustersift.selection.moments import HeldRows, Moments
+from clustersift.selection.moments import HeldRows
 from clustersift.selection.scatter import RidgeScatter
 from clustersift.selection.search import highest
 
-FEWEST_ROWS = 60
-MOST_ROWS = 4000
-MOST_PAIRS = 24
-SHORTLIST = 48
+FEWEST_ROWS, MOST_ROWS = 60, 4000
+SHORTLIST = 32
 DIRECTIONS = 2  # of a response with many
-FEWEST_ANCHORS = 16
-WORK = 2**28  # multiplications to spend on trying more anchors than that
+FEWEST_ANCHORS = 16  # over all directions
+# Multiplications to spend on anchors: always, and where sums of columns explain little.
+QUICK_WORK, THOROUGH_WORK = 2**24, 2**30
+LITTLE = 0.3  # of one direction
+MARGIN = 1.25  # z-scores above the largest that chance gives
 
 
-def find_pairs(rows: HeldRows, fitted: RidgeScatter) -> np.ndarray:
+def find_pairs(rows: HeldRows, fitted: RidgeScatter, least_gain: float) -> np.ndarray:
     """Give the pairs whose products correlate, beyond doubt, with what a search left unexplained.
 
     The anchors, which are tried against every column, are all columns if the work allows and
     otherwise those that say most on their own. A column paired with itself is its square.
     """
-    moments, usable = fitted.moments, fitted.candidates.usable & fitted.moments.varies
     n_rows, n_columns = rows.terms.columns.shape
-    if n_rows < max(FEWEST_ROWS, n_columns / 4) or not fitted.taken:
-        return np.empty((0, 2), np.intp)
-    rows = rows.part(slice(None, None, -(-n_rows // MOST_ROWS)))
-    left = _unexplained(rows, fitted)
-    n_anchors = max(FEWEST_ANCHORS, WORK // (left.size * n_columns))
-    alone = np.where(usable, np.square(moments.cross).sum(axis=0), -1)
-    anchors = np.sort(highest(alone, min(n_anchors, usable.sum())))
-    pairs = _strongest_pairs(rows, fitted, left, anchors, usable)
-    first, second = (moments.standardised(rows, side)[0] for side in pairs.T)
-    evidence = _evidence(first * second, left)
-    n_tests = max(len(anchors) * n_columns * left.shape[1], 1)
-    evidence *= _beat_their_columns(first, second, rows, moments)
-    best = np.argsort(-evidence, kind="stable")[:MOST_PAIRS]
-    return pairs[best[evidence[best] > np.sqrt(2 * np.log(n_tests)) + 1.25]]
+    pairs = np.empty((0, 2), np.intp)
+    if n_rows < max(FEWEST_ROWS, n_columns / 4):
+        return pairs
+    if n_rows > MOST_ROWS:
+        rows = rows.part(np.sort(np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)))
+    screen, n_tried = _Screen(rows, fitted), 0
+    work_each = screen.left.size * n_columns
+    for work in (QUICK_WORK, THOROUGH_WORK):
+        count = min(max(FEWEST_ANCHORS // screen.left.shape[1], work // work_each), screen.n_usable)
+        if count > max(n_tried, screen.n_usable // 8 if n_tried else 0):
+            pairs, n_tried = screen.sure_pairs(count, least_gain), count
+        if len(pairs) or fitted.explained * len(fitted.cross) > LITTLE:
+            break
+    return pairs
 
 
-def _unexplained(rows: HeldRows, fitted: RidgeScatter) -> np.ndarray:
-    """Give the largest directions of the weighted residual."""
-    directions, loadings, response = fitted.fitted_parts(rows)
-    left = (response - directions @ loadings) * rows.weights[:, None]
-    left -= left.mean(axis=0)
-    if left.shape[1] > DIRECTIONS:
-        left = left @ np.linalg.eigh(left.T @ left)[1][:, -DIRECTIONS:]
-    return left
+class _Screen:
+    """Tests products against the largest directions of a search's weighted residual."""
 
+    def __init__(self, rows: HeldRows, fitted: RidgeScatter) -> None:
+        self.terms, self.moments = rows.terms, fitted.moments
+        self.usable = fitted.candidates.usable & fitted.moments.varies
+        self.n_usable = int(np.count_nonzero(self.usable))
+        directions, loadings, response = fitted.fitted_parts(rows)
+        weights = (rows.weights / rows.weights.sum())[:, None]
+        self.response, self.left = (
+            ((values - weights.T @ values) * weights).astype(np.float32)
+            for values in (response, response - directions @ loadings)
+        )
+        if self.left.shape[1] > DIRECTIONS:
+            self.left = self.left @ np.linalg.eigh(self.left.T @ self.left)[1][:, -DIRECTIONS:]
 
-def _strongest_pairs(
-    rows: HeldRows, fitted: RidgeScatter, left: np.ndarray, anchors: np.ndarray, usable: np.ndarray
-) -> np.ndarray:
-    """Match each column with its best anchor, and keep the strongest matches."""
-    moments = fitted.moments
-    anchored = moments.standardised(rows, anchors)[0].astype(np.float32)
-    strength = np.zeros((len(anchors), len(usable)))
-    for direction in left.T.astype(np.float32):
-        vectors = anchored * direction[:, None]
-        strength += np.square(rows.terms.sums(vectors - vectors.mean(axis=0)))
-    strength *= usable * moments.per_deviation**2
-    columns = highest(strength.max(axis=0), min(SHORTLIST, usable.sum()))
-    pairs = np.column_stack([anchors[strength[:, columns].argmax(axis=0)], columns])
-    return np.unique(np.sort(pairs, axis=1), axis=0)
+    def sure_pairs(self, n_anchors: int, least_gain: float) -> np.ndarray:
+        """Keep the products that are real, say more than either factor, and could win a place."""
+        alone = np.where(self.usable, np.square(self.moments.cross).sum(axis=0), -1)
+        pairs = self._strongest(np.sort(highest(alone, n_anchors)))
+        products = self._scores(pairs[:, 0]) * self._scores(pairs[:, 1])
+        products -= products.mean(axis=0)
+        squares, sums = np.square(products), products.T @ self.left
+        variance = np.maximum(squares.mean(axis=0), 1e-12)
+        # Each product is judged against its own spread, which heavy tails cannot inflate.
+        bar = np.sqrt(2 * np.log(n_anchors * self.n_usable * self.left.shape[1])) + MARGIN
+        is_real = (np.square(sums) > bar**2 * (squares.T @ np.square(self.left))).any(axis=1)
+        said = np.square(products.T @ self.response).sum(axis=1) / variance
+        can_win = np.square(sums).sum(axis=1) / variance > least_gain
+        return pairs[is_real & can_win & (said > alone[pairs].max(axis=1))]
 
+    def _scores(self, columns: np.ndarray) -> np.ndarray:
+        picked = self.terms.pick(columns)
+        picked -= self.moments.mean[columns].astype(picked.dtype)
+        picked *= self.moments.per_deviation[columns].astype(picked.dtype)
+        return picked
 
-def _beat_their_columns(
-    first: np.ndarray, second: np.ndarray, rows: HeldRows, moments: Moments
-) -> np.ndarray:
-    """Tell the products that say more than either factor. Others only bend a plain effect."""
-    response = moments.standardised(rows, [0])[1]
-    response = (response - response.mean(axis=0)) * rows.weights[:, None]
-    product, *alone = (
-        np.square(term.T @ response).sum(axis=1) / np.maximum(term.var(axis=0), 1e-30)
-        for term in (first * second, first, second)
-    )
-    return product > np.maximum(*alone)
-
-
-def _evidence(products: np.ndarray, left: np.ndarray) -> np.ndarray:
-    """Give each product's z-score against its own spread, which heavy tails cannot inflate."""
-    products = products - products.mean(axis=0)
-    spread = np.sqrt(np.square(products).T @ np.square(left))
-    return (np.abs(products.T @ left) / np.maximum(spread, 1e-30)).max(axis=1)
+    def _strongest(self, anchors: np.ndarray) -> np.ndarray:
+        """Match each column with its best anchor, and keep the strongest matches."""
+        scores = self._scores(anchors)
+        vectors = np.hstack([scores * direction[:, None] for direction in self.left.T])
+        vectors -= vectors.mean(axis=0)
+        sums = self.terms.sums(vectors).reshape(self.left.shape[1], len(anchors), -1)
+        strength = np.square(sums).sum(axis=0)
+        best = np.where(self.usable, strength.max(axis=0) * self.moments.per_deviation**2, -1)
+        columns = highest(best, min(SHORTLIST, self.n_usable))
+        partners = anchors[strength[:, columns].argmax(axis=0)]
+        pairs = zip(partners.tolist(), columns.tolist(), strict=True)
+        return np.array(sorted({(min(pair), max(pair)) for pair in pairs}))

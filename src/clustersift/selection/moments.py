@@ -6,9 +6,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Block, Rows
 from clustersift.selection.terms import Scaling, Terms
 
+LARGE_CELLS = 2**20
 FULL_PASSES = 3  # the most that one search makes for correlations between terms
 
 
@@ -83,23 +85,18 @@ class Moments:
         self.cross *= self._per_sum * np.float32(self.per_spread)
         self.known: dict[int, np.ndarray] = {}
         self.is_streamed = isinstance(rows, StreamedRows)
+        self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
         self.passes_left = FULL_PASSES
 
     def fetch(self, terms: Any) -> None:
         """Find these terms' correlations with all terms, in one pass."""
-        wanted = [term for term in terms if term not in self.known]
-        if wanted:
-            sums = self.rows.total(
-                _pair_sums, wanted, self.mean[wanted], self.per_deviation[wanted]
-            )
-            found = np.multiply(sums, self._per_sum, dtype=np.float32, order="C")
+        if wanted := [term for term in terms if term not in self.known]:
+            numbers = np.array(wanted)
+            sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
+            found = np.ascontiguousarray(sums, np.float32)
+            _rescale(found, numbers, self.per_deviation, self._per_sum)
             self.known.update(zip(wanted, found, strict=True))
             self.passes_left -= 1
-
-    def correlations(self, term: int) -> np.ndarray:
-        """Give one term's correlation with every term."""
-        self.fetch([term])
-        return self.known[term]
 
     def standardised(self, rows: HeldRows, terms: Any) -> tuple[np.ndarray, np.ndarray]:
         """Give some terms and the response of any rows, on the scale of these moments."""
@@ -127,8 +124,17 @@ def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndar
     )
 
 
-def _pair_sums(
-    terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any, per_deviation: Any
-) -> np.ndarray:
+def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any) -> np.ndarray:
     # One side is centred, which centres the product: the other side can stay sparse.
-    return terms.sums((terms.pick(wanted) - mean) * per_deviation * weights[:, None])
+    picked = terms.pick(wanted)
+    picked -= mean.astype(picked.dtype)
+    picked *= weights.astype(picked.dtype)[:, None]
+    return terms.sums(picked)
+
+
+@compiled
+def _rescale(sums: Any, terms: Any, per_deviation: Any, per_sum: Any) -> None:
+    for i in range(len(sums)):
+        own = np.float32(per_deviation[terms[i]])
+        for j in range(len(per_sum)):
+            sums[i, j] *= own * per_sum[j]

@@ -51,9 +51,12 @@ def search_held(rows: HeldRows, plan: Plan, count: int) -> Search:
     """Search rows in memory, and once more if products of columns turn out to matter."""
     criterion = _criterion(Moments(rows), plan, rows.terms.pairs)
     picks = forward_search(criterion, plan.candidates, count)
-    if plan.interactions and len(pairs := find_pairs(rows, criterion)):
-        rows = rows.with_products(pairs, criterion.moments.mean)
-        return search_held(rows, plan._replace(interactions=False), count)
+    if plan.interactions and len(pairs := find_pairs(rows, criterion, picks.gains.min())):
+        moments = Moments(rows.with_products(pairs, criterion.moments.mean))
+        products = range(len(plan.candidates.source_of), len(moments.mean))
+        moments.fetch(sorted({*criterion.taken, *pairs.ravel().tolist(), *products}))
+        criterion = _criterion(moments, plan, pairs)
+        picks = forward_search(criterion, plan.candidates, count)
     return Search(picks, criterion)
 
 

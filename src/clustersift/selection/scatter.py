@@ -14,6 +14,7 @@ from clustersift.selection.moments import HeldRows, Moments
 from clustersift.selection.search import Candidates, first_best, highest
 
 STREAMED_BATCH = 128  # terms whose correlations one full pass fetches
+HELD_BATCH, STREAK = 24, 3
 LAST_RESORT = -1.0  # the gain of a copy
 OUT_OF_REACH = -0.5  # the gain of a term whose correlations would need one pass too many
 
@@ -33,7 +34,11 @@ class RidgeScatter:
     ) -> None:
         self.moments, self.candidates, self.ridge, self.merit = moments, candidates, ridge, merit
         self.n_columns = len(candidates.source_of)
-        self.pairs, self.parents = pairs, candidates.source_of[pairs]
+        self.pairs, self.parents = pairs, np.ascontiguousarray(candidates.source_of[pairs])
+        self.products_of: dict[int, list[tuple[int, int]]] = {}  # (term, the other source)
+        for term, (first, second) in enumerate(self.parents.tolist(), self.n_columns):
+            for source, other in {(first, second), (second, first)}:
+                self.products_of.setdefault(source, []).append((term, other))
         self.is_picked = np.zeros(len(candidates.widths), bool)
         self.cross = moments.cross.copy()
         n_terms = self.cross.shape[1]
@@ -42,11 +47,14 @@ class RidgeScatter:
         self.factor = np.empty((32, n_terms), np.float32)
         self.taken: list[int] = []
         self.loadings: list[np.ndarray] = []
+        self.explained = 0.0
         self.n_taken_at: list[int] = []  # terms taken after each pick
         # A difference far below the ridge cannot help, yet the ridge would reward the repeat.
         self.copy_bar = np.float32(np.sqrt(1 - max(1e-4, 0.02 * min(ridge, 1))))
         self.is_copy = np.zeros(n_terms, bool)
         self.wide = candidates.wide
+        self.favourites: list[int] = []
+        self.streak = 0  # successive picks that were among the favourites
 
     def expect(self, sources: Any) -> None:
         """Fetch in one pass what these likely picks and the present favourites will need."""
@@ -65,14 +73,16 @@ class RidgeScatter:
             gains = gains + self._product_gains()
         if self.merit is not None:
             gains = np.where(gains > 0, gains * self.merit, gains)
-        return self._within_reach(gains, is_open) if self.moments.is_streamed else gains
+        if self.moments.is_streamed:
+            return self._within_reach(gains, is_open)
+        if self.moments.is_large and self.candidates.are_columns:
+            self._fetch_ahead(gains, is_open)
+        return gains
 
     def take(self, source: int) -> float:
         self.is_picked[source] = True
         terms = self.candidates.columns(source)
-        if len(self.parents):
-            completed = self.is_picked[self.parents].all(axis=1) & (self.parents == source).any(1)
-            terms += (self.n_columns + np.flatnonzero(completed)).tolist()
+        terms += [term for term, other in self.products_of.get(source, ()) if self.is_picked[other]]
         self.moments.fetch(terms)
         added = sum(self._take_term(term) for term in terms if not self.is_copy[term])
         self.n_taken_at.append(len(self.taken))
@@ -92,22 +102,21 @@ class RidgeScatter:
         step = len(self.taken)
         if step == len(self.factor):
             self.factor = np.concatenate([self.factor, np.empty_like(self.factor)])
-        correlations, earlier, row = self.moments.known[term], self.factor[:step], self.factor[step]
-        deviation = np.sqrt(self.variance[term])
-        np.subtract(correlations, earlier[:, term] @ earlier, out=row)
-        row[term] = self.variance[term]
-        row /= deviation
-        loading = self.cross[:, term] / deviation
-        _deflate(self.cross, self.variance, row, loading, np.float32(self.ridge), self.term_gains)
+        correlations, loading = self.moments.known[term], np.empty(len(self.cross), np.float32)
+        _extend(self.factor, step, term, correlations, self.variance[term])
+        added = _deflate(
+            self.cross, self.variance, self.factor[step], term, self.ridge, loading, self.term_gains
+        )
         _mark_copies(correlations, self.copy_bar, self.is_copy, self.term_gains)
         self.taken.append(term)
         self.loadings.append(loading)
-        return float(loading @ loading)
+        self.explained += added
+        return added
 
     def _with_wide_sources(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """Rate each source of several columns as a whole, less what its width gains by chance."""
         self.moments.fetch([j for terms in self.wide.values() for j in terms])
-        unexplained = max(1 - sum(float(loading @ loading) for loading in self.loadings), 0)
+        unexplained = max(1 - self.explained, 0)
         for source, terms in self.wide.items():
             if is_open[source] and gains[source] > 0:
                 earlier, cross = self.factor[: len(self.taken), terms], self.cross[:, terms]
@@ -120,19 +129,26 @@ class RidgeScatter:
 
     def _product_gains(self) -> np.ndarray:
         """Credit each source with its best product: in full if it completes one, else by half."""
-        first, second = self.parents.T
-        completes = self.is_picked[first] | self.is_picked[second] | (first == second)
-        shares = self.term_gains[self.n_columns :] * np.where(completes, 1, 0.5)
-        credit = np.zeros(len(self.is_picked))
-        np.maximum.at(credit, self.parents, shares[:, None])
+        credit = np.zeros(len(self.is_picked), np.float32)
+        _credit_parents(self.parents, self.is_picked, self.term_gains[self.n_columns :], credit)
         return credit
+
+    def _fetch_ahead(self, gains: np.ndarray, is_open: np.ndarray) -> None:
+        """While picks leave the ranking as it was, one product serves several of them."""
+        best = first_best(gains, is_open, self.tie)
+        if best not in self.favourites:
+            self.streak, self.favourites = 0, _favourites(gains, is_open, HELD_BATCH)
+        elif self.streak >= STREAK and best not in self.moments.known:
+            self.favourites = _favourites(gains, is_open, HELD_BATCH)
+            self.moments.fetch(self.favourites)
+        self.streak += 1
 
     def _within_reach(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """Spend a pass if the best source needs one. With none left, keep to what is fetched."""
         if self.moments.passes_left > 0:
-            best = first_best(np.where(is_open, gains, -np.inf), self.tie)
+            best = first_best(gains, is_open, self.tie)
             if self.candidates.columns(best)[0] not in self.moments.known:
-                self.expect(highest(np.where(is_open, gains, -np.inf), STREAMED_BATCH).tolist())
+                self.expect(_favourites(gains, is_open, STREAMED_BATCH))
             return gains
         is_known = np.zeros(len(gains), bool)
         is_known[
@@ -141,13 +157,35 @@ class RidgeScatter:
         return np.where(is_known, gains, np.minimum(gains, OUT_OF_REACH))
 
 
+def _favourites(gains: np.ndarray, is_open: np.ndarray, count: int) -> list[int]:
+    best = highest(np.where(is_open, gains, -np.inf), count)
+    return best[is_open[best]].tolist()
+
+
 @compiled
-def _deflate(cross: Any, variance: Any, row: Any, loading: Any, floor: Any, gains: Any) -> None:
-    """Remove the new direction from every term, and rate the terms again."""
+def _extend(factor: Any, step: int, term: int, correlations: Any, variance: Any) -> None:
+    """Write a term's row of the Cholesky factor."""
+    row, per_deviation = factor[step], np.float32(1 / np.sqrt(variance))
+    for j in range(len(row)):
+        row[j] = correlations[j] * per_deviation
+    for k in range(step):
+        earlier, overlap = factor[k], factor[k, term] * per_deviation
+        for j in range(len(row)):
+            row[j] -= overlap * earlier[j]
+    row[term] = 1 / per_deviation
+
+
+@compiled
+def _deflate(
+    cross: Any, variance: Any, row: Any, term: int, ridge: float, loading: Any, gains: Any
+) -> float:
+    """Remove the new direction from every term, rate them again, and give what it explained."""
+    added, floor = 0.0, np.float32(ridge)
     for j in range(len(row)):
         gains[j] = 0
     for m in range(len(loading)):
-        load = loading[m]
+        load = loading[m] = cross[m, term] / row[term]
+        added += load * load
         for j in range(len(row)):
             left = cross[m, j] - load * row[j]
             cross[m, j] = left
@@ -156,6 +194,16 @@ def _deflate(cross: Any, variance: Any, row: Any, loading: Any, floor: Any, gain
         left = variance[j] - row[j] * row[j]
         variance[j] = left if left > floor else floor
         gains[j] /= variance[j]
+    return added
+
+
+@compiled
+def _credit_parents(parents: Any, is_picked: Any, gains: Any, credit: Any) -> None:
+    for at in range(len(parents)):
+        first, second = parents[at, 0], parents[at, 1]
+        completes = is_picked[first] or is_picked[second] or first == second
+        share = gains[at] if completes else gains[at] / 2
+        credit[first], credit[second] = max(credit[first], share), max(credit[second], share)
 
 
 @compiled

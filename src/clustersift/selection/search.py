@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
 
 
@@ -84,16 +85,24 @@ def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> 
         if step < len(candidates.forced):
             source = candidates.forced[step]
         else:
-            source = first_best(np.where(is_open, criterion.gains(is_open), -np.inf), criterion.tie)
+            source = first_best(criterion.gains(is_open), is_open, criterion.tie)
         is_open[source] = False
         picks.sources[step], picks.gains[step] = source, criterion.take(source)
     return picks
 
 
-def first_best(values: np.ndarray, tie: float) -> int:
-    """Give the first position whose value ties with the highest."""
-    best = values[values.argmax()]
-    return int((values >= best - tie * abs(best)).argmax())
+@compiled
+def first_best(gains: Any, is_open: Any, tie: float) -> int:
+    """Give the first open position whose gain ties with the highest."""
+    best = -np.inf
+    for at in range(len(gains)):
+        if gains[at] > best and is_open[at]:
+            best = gains[at]
+    bar = best - tie * abs(best)
+    for at in range(len(gains)):
+        if not gains[at] < bar and is_open[at]:
+            return at
+    return 0
 
 
 def highest(values: np.ndarray, count: int) -> np.ndarray:

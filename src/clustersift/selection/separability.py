@@ -209,7 +209,7 @@ class SeparabilitySelector(Selector):
         weights = response.weights(sample.y, len(sample.y))
         if target.counts is not None:  # small classes are sampled more densely
             weights = weights * (target.counts[sample.y] / np.bincount(sample.y)[sample.y])
-        near = HeldRows(Terms(scaled), weights, response.values(scaled, sample.y))
+        near = HeldRows(Terms(scaled, rows.n_threads), weights, response.values(scaled, sample.y))
         plan = Plan(candidates, ridge_for(self.ridge, len(sample.y), candidates), self.interactions)
         if count is None:
             self.validation_ = self._validate(near, sample, plan, rng)

@@ -173,7 +173,7 @@ class StructureSelector(Selector):
         ridge = ridge_for(self.ridge, sample.n_rows, candidates)
         plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * shape.evenness))
         length = count or self._most(candidates)
-        search = search_held(HeldRows(Terms(scaled), weights, values), plan, length)
+        search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
         if sample.n_rows < rows.n_rows:
             search = search_all(rows, None, scaling, response, plan, search, length)
         return search.selection(count or _enough(search.picks, merits, candidates))

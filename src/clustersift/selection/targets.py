@@ -97,9 +97,10 @@ def read_target(y: Any, rows: Rows, target_type: str) -> Target:
             f"{MAX_CLASSES}. Merge rare classes, or give an amount as numbers."
         )
     if is_dask(y):
-        codes = y.map_blocks(_encode, pd.Index(values), meta=np.empty(0, np.intp))
-        return Target(codes, values, counts)
-    return Target(_encode(y, pd.Index(values)), values, counts)
+        return Target(
+            y.map_blocks(_encode, pd.Index(values), meta=np.empty(0, np.intp)), values, counts
+        )
+    return Target(_encode(y, values), values, counts)
 
 
 def row_vector(name: str, values: Any, rows: Rows) -> Any:
@@ -147,7 +148,7 @@ def _tally_part(y: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     return values[: MAX_CLASSES + 1], counts[: MAX_CLASSES + 1], int(missing.sum() + n_infinite)
 
 
-def _encode(y: np.ndarray, classes: pd.Index) -> np.ndarray:
+def _encode(y: np.ndarray, classes: Any) -> np.ndarray:
     if y.dtype.kind in "biuf":
-        return np.searchsorted(classes.to_numpy(), y)
-    return classes.get_indexer(pd.Index(y, dtype=object))
+        return np.searchsorted(np.asarray(classes), y)
+    return pd.Index(classes).get_indexer(pd.Index(y, dtype=object))

@@ -8,12 +8,14 @@ from scipy import sparse
 
 from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, LocalRows, Rows, dense
+from clustersift.engine.rows import Block, LocalRows, Rows, dense, even_spans
+from clustersift.engine.threads import in_order
 
 WILD = 4.0  # standard deviations from the mean
 FENCE = 0.25  # how far past the tame cells a wild one ends, as a share of their range
 SWAMPING = 3.0  # times the range of the tame cells
 DECILE_ROWS = 256
+STRIP_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ class Terms:
     """Scaled columns, then products of pairs of them. Nothing is centred, so zeros can stay."""
 
     columns: Block
+    n_threads: int = 1
     pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.intp))
     products: np.ndarray | None = None
 
@@ -56,25 +59,24 @@ class Terms:
         """Add the product of each pair of columns, measured from their `centres`."""
         if not len(pairs):
             return self
-        first, second = (dense(self.columns[:, side]) - centres[side] for side in pairs.T)
+        first, second = (self.pick(side) - centres[side] for side in pairs.T)
         products = np.ascontiguousarray(first * second, dtype=self.columns.dtype)
         return replace(self, pairs=pairs, products=products)
 
     def pick(self, terms: Any) -> np.ndarray:
         """Give a few terms as a dense matrix."""
-        if self.products is None:
-            return dense(self.columns[:, terms])
         terms, width = np.asarray(terms), self.columns.shape[1]
-        picked = dense(self.columns[:, np.minimum(terms, width - 1)])
+        if self.products is None:
+            return _columns(self.columns, terms)
+        picked = _columns(self.columns, np.minimum(terms, width - 1))
         picked[:, terms >= width] = self.products[:, terms[terms >= width] - width]
         return picked
 
     def sums(self, vectors: np.ndarray) -> np.ndarray:
         """Give the inner product of each column of `vectors` with each term."""
         across = vectors.T.astype(self.columns.dtype, copy=False)
-        if self.products is None:
-            return across @ self.columns
-        return np.hstack([across @ self.columns, across @ self.products])
+        sums = _product(across, self.columns, self.n_threads)
+        return sums if self.products is None else np.hstack([sums, across @ self.products])
 
     def squares(self, weights: np.ndarray) -> np.ndarray:
         """Give each term's weighted sum of squares."""
@@ -141,6 +143,26 @@ def _scale_into(block: np.ndarray, scaled: np.ndarray, scaling: Scaling) -> int:
     return len(block)
 
 
+def _columns(matrix: Block, numbers: np.ndarray) -> np.ndarray:
+    # `take` walks row by row, which is several times faster than indexing.
+    return (
+        matrix.take(numbers, axis=1)
+        if isinstance(matrix, np.ndarray)
+        else dense(matrix[:, numbers])
+    )
+
+
+def _product(across: np.ndarray, matrix: Block, n_threads: int) -> np.ndarray:
+    """Multiply, in strips of columns if the matrix is large. Its shape alone decides the strips."""
+    if matrix.size < 2 * STRIP_CELLS or not isinstance(matrix, np.ndarray):
+        return across @ matrix
+    product = np.empty((len(across), matrix.shape[1]), matrix.dtype)
+    n_strips = 2 * (matrix.size // (2 * STRIP_CELLS))
+    strips = even_spans(matrix.shape[1], max(-(-matrix.shape[1] // n_strips), 256))
+    list(in_order(lambda s: np.matmul(across, matrix[:, s], out=product[:, s]), strips, n_threads))
+    return product
+
+
 def _squares(matrix: Block, weights: np.ndarray) -> np.ndarray:
     if sparse.issparse(matrix):
         return weights @ matrix.power(2)
@@ -151,11 +173,20 @@ def _squares(matrix: Block, weights: np.ndarray) -> np.ndarray:
 
 @compiled
 def _narrow(block: Any, lower: Any, upper: Any, least: Any, most: Any) -> None:
-    for i in range(block.shape[0]):
+    last = len(block) - 1
+    for i in range(0, len(block), 4):  # four rows at a time spare most loads and stores
+        a, b, c, d = (
+            block[i],
+            block[min(i + 1, last)],
+            block[min(i + 2, last)],
+            block[min(i + 3, last)],
+        )
         for j in range(block.shape[1]):
-            value = np.float64(block[i, j])
-            least[j] = value if (value >= lower[j]) & (value < least[j]) else least[j]
-            most[j] = value if (value <= upper[j]) & (value > most[j]) else most[j]
+            floor, ceiling, low, high = lower[j], upper[j], least[j], most[j]
+            for value in (a[j], b[j], c[j], d[j]):
+                low = value if (value >= floor) & (value < low) else low
+                high = value if (value <= ceiling) & (value > high) else high
+            least[j], most[j] = low, high
 
 
 @compiled
