@@ -70,7 +70,7 @@ def refuse_bad_values(block: Block, names: Sequence[str] | None = None) -> None:
     if isinstance(block, np.ndarray):
         finite = np.isfinite(block)
         if not finite.all():
-            refuse_columns(~finite.all(axis=0), names)
+            refuse_columns(np.count_nonzero(~finite, axis=0) > 0, names)
     else:
         refuse_columns(np.bincount(block.indices[~np.isfinite(block.data)]) > 0, names)
 

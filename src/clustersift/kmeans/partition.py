@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
-from clustersift.engine.rows import Block, even_spans, read_only, unpacked
+from clustersift.engine.rows import Block, LocalRows, even_spans, read_only, unpacked
 from clustersift.engine.threads import at_once
 from clustersift.kmeans import passes
 
@@ -29,11 +30,10 @@ class Points:
         self.weights = np.ones(self.n_rows) if weights is None else np.array(weights, np.float64)
         self.least_size = EMPTY_SHARE * float(self.weights.sum())
         self.numbers = np.arange(self.n_rows)
-        if isinstance(matrix, np.ndarray):
-            self.packed, self.row_length = read_only(matrix), self.n_columns
-        else:
-            self.packed = (*unpacked(matrix), self.n_columns)
-            self.row_length = max(matrix.nnz // self.n_rows, 1)
+        self.row_length = LocalRows(matrix).row_length
+        self.packed: Any = (
+            (*unpacked(matrix), self.n_columns) if sparse.issparse(matrix) else read_only(matrix)
+        )
 
     def edges(self, n_clusters: int) -> np.ndarray:
         """Cut the rows into a power of two of blocks, each long enough to outweigh its sums."""

@@ -243,7 +243,7 @@ def assign_rows(
                     for h in range(n_clusters):
                         one_row[h], every_cluster[h] = due[t], h
                     _costs(points, one_row, every_cluster, centres, metric, centre_norms, exact)
-                    cost = rival_cost = np.inf
+                    cost = rival_cost = np.float64(np.inf)
                     for h in range(n_clusters):
                         if exact[h] < cost:
                             rival, rival_cost, winner, cost = winner, cost, np.int32(h), exact[h]

@@ -129,7 +129,7 @@ def _squashed(scores: Block) -> Block:
 def _weighed(
     points: Points, start: Searched, weighting: Weighting, max_iter: int
 ) -> tuple[float, Level, int]:
-    """Refine an unweighted solution with weights. Give its looseness, its clusters and the steps."""
+    """Refine an unweighted solution with weights. Give its looseness, clusters and steps."""
     n_clusters = len(start.path)
     metric = np.repeat(weighting.rule.even_metric(), n_clusters, axis=0)
     partition = Partition(points, np.zeros_like(metric), metric)
