@@ -18,10 +18,15 @@ LEAST_RELEVANCE = 0.01
 
 
 class Screen(NamedTuple):
-    """Each column's deviation without its wild cells, and its relevance from 0 to 1."""
+    """Each column's unit, its relevance from 0 to 1, and whether it has just two values.
 
-    deviation: np.ndarray
+    The unit is the deviation without wild cells. For two values it is their distance, since a
+    z-score would blow a rare category up until it made a cluster of its own.
+    """
+
+    unit: np.ndarray
     relevance: np.ndarray
+    two_valued: np.ndarray
 
 
 def screen_columns(
@@ -32,14 +37,19 @@ def screen_columns(
     n_rows, n_columns = rows.shape
     deviation = np.where(columns.varies, columns.deviation, 1.0)
     values, modal = np.empty(rows.shape, np.float32), np.empty(n_columns, bool)
+    two_valued = columns.varies
     for strip in even_spans(n_columns, max(STRIP_CELLS // n_rows, 1)):
-        scores = (dense(rows[:, strip]) - origin[strip]) / deviation[strip]
+        cells = dense(rows[:, strip])
+        extreme = (cells == columns.low[strip]) | (cells == columns.high[strip])
+        two_valued[strip] &= extreme.all(axis=0)
+        scores = (cells - origin[strip]) / deviation[strip]
         tame = _tame_share(scores)
         deviation[strip] *= tame
         values[:, strip] = np.arcsinh(scores / tame)
         modal[strip] = has_modes(np.sort(np.clip(scores.T / tame[:, None], -1e9, 1e9), axis=1))
-    evidence, bulk = dependence(standardised(values, 1e-6), rng)
-    return Screen(deviation, _relevance(evidence, bulk, modal) * columns.varies)
+    evidence, bulk = dependence(standardised(values, 1e-6), two_valued, rng)
+    unit = np.where(two_valued, columns.high - columns.low, deviation)
+    return Screen(unit, _relevance(evidence, bulk, modal) * columns.varies, two_valued)
 
 
 def _plain_rows(sample: Sample, rng: np.random.Generator) -> Block:

@@ -118,12 +118,14 @@ def refine_weights_on_all(
 
 
 def _squashed(scores: Block) -> Block:
-    """Draw in the tails of standardised columns, and standardise them again. Zeros stay zeros."""
+    """Draw in the tails of standardised columns, and restore their spread. Zeros stay zeros."""
     squashed = scores.copy()
     values = squashed.data if sparse.issparse(squashed) else squashed
     np.arcsinh(2 * values, out=values)
-    variances = (squashed * squashed).mean(axis=0) - squashed.mean(axis=0) ** 2
-    return squashed * (1 / np.sqrt(np.maximum(variances, 1e-6))) + scores / FAR_OUT
+    before, after = (
+        (part * part).mean(axis=0) - part.mean(axis=0) ** 2 for part in (scores, squashed)
+    )
+    return squashed * np.sqrt(np.clip(before, 0, 1) / np.maximum(after, 1e-12)) + scores / FAR_OUT
 
 
 def _weighed(

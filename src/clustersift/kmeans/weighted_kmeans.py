@@ -43,7 +43,8 @@ class WeightedGlobalKMeans(KMeansEstimator):
         How far a cluster's variances move toward the whole table's before they become weights.
         0 lets a column that is constant in a cluster take over; 1 gives all clusters one weighting.
     standardize : bool, default=True
-        Divide each column by its standard deviation, leaving out wild cells.
+        Divide each column by its standard deviation, leaving out wild cells. A column of two
+        values becomes 0 and 1, and its weight does not follow its spread.
     screen : bool, default=True
         Damp the columns that neither depend on others nor have modes of their own.
     weighted_search : bool, default=False
@@ -152,15 +153,19 @@ class WeightedGlobalKMeans(KMeansEstimator):
         self, sample: Sample, columns: ColumnSummary, rng: np.random.Generator
     ) -> Weighting:
         space = uniform_space(sample.points, columns)
-        deviation, relevance = columns.deviation, np.ones(len(space.origin))
-        if self.standardize or self.screen:
-            deviation, screened = screen_columns(sample, space.origin, columns, rng)
-            if columns.varies.any():
-                relevance = screened if self.screen else columns.varies.astype(np.float64)
-        if self.standardize:
-            space = Space(space.origin, 1 / deviation)
-        variance = np.where(columns.varies, np.maximum((deviation * space.scale) ** 2, 1e-200), 1)
-        rule = WeightRule(self.beta, self.shrinkage, relevance, variance)
+        relevance, shrinkage = (
+            np.ones(len(space.origin)),
+            np.full(len(space.origin), self.shrinkage),
+        )
+        variance = np.maximum((columns.deviation * space.scale) ** 2, 1e-200)
+        if (self.standardize or self.screen) and columns.varies.any():
+            screen = screen_columns(sample, space.origin, columns, rng)
+            relevance = screen.relevance if self.screen else columns.varies.astype(np.float64)
+            if self.standardize:
+                space, variance = Space(space.origin, 1 / screen.unit), np.ones(len(variance))
+                # Any cluster of one category is "tight" in its indicator, which says nothing.
+                shrinkage = np.where(screen.two_valued, 1.0, shrinkage)
+        rule = WeightRule(self.beta, shrinkage, relevance, variance)
         return Weighting(space, rule, self.tol, self.atol)
 
     def _publish(self, models: list[Model]) -> None:

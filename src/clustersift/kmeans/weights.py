@@ -19,7 +19,7 @@ class WeightRule(NamedTuple):
     """
 
     beta: float | None
-    shrinkage: float
+    shrinkage: float | np.ndarray
     relevance: np.ndarray
     total_variance: np.ndarray
 

@@ -17,12 +17,13 @@ class Dependence(NamedTuple):
     bulk: np.ndarray
 
 
-def dependence(values: np.ndarray, rng: np.random.Generator) -> Dependence:
+def dependence(values: np.ndarray, two_valued: np.ndarray, rng: np.random.Generator) -> Dependence:
     """Add up each column's squared correlations that chance cannot explain.
 
     `values` are float32, standardised and light-tailed. Distances from the middle are compared
     too, which sees groups that differ in spread. A wide table's columns are compared with its
-    principal components in place of one another.
+    principal components in place of one another. Two-valued columns that are never high together
+    may be one category's indicators, so that proves nothing.
     """
     n_rows, n_columns = values.shape
     if n_columns > MOST_PAIRED_COLUMNS:
@@ -33,6 +34,10 @@ def dependence(values: np.ndarray, rng: np.random.Generator) -> Dependence:
         paired, bar = _firm_correlations(both, both)
         paired = paired.reshape(2, n_columns, 2, n_columns)
         paired[:, np.arange(n_columns), :, np.arange(n_columns)] = 0
+        flags = np.flatnonzero(two_valued)
+        high = (values[:, flags] > 0).astype(np.float32)
+        first, second = np.nonzero(high.T @ high == 0)
+        paired[0, flags[first], 0, flags[second]] = 0
         bulk = 1 + np.abs(paired[0, :, 0]).sum(axis=1)
         links = paired.transpose(1, 0, 2, 3).reshape(n_columns, -1)
     strength = (links**2).sum(axis=1, dtype=np.float64) * n_rows / bar
