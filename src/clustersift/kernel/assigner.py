@@ -44,7 +44,7 @@ class KernelAssigner:
 
     def predict(self, rows: Rows, names: Names = None) -> Any:
         """Give each row's cluster."""
-        return self._checked(rows).per_row(_labels, self, names, dtype=np.int32)
+        return self._checked(rows).per_row(_labels, self, names, _threads(rows), dtype=np.int32)
 
     def transform(self, rows: Rows, names: Names = None) -> Any:
         """Give each row's place in the embedding."""
@@ -60,15 +60,19 @@ def embed_rows(rows: Rows, embedder: Embedder, names: Names = None) -> Any:
     """Embed all rows, lazily if they are lazy."""
     width = rows.n_columns if embedder is None else embedder.width
     dtype = np.float32 if isinstance(embedder, Interpolation) else np.float64
-    return rows.per_row(embed_block, embedder, names, dtype=dtype, width=width)
+    return rows.per_row(_embed, embedder, names, _threads(rows), dtype=dtype, width=width)
 
 
-def embed_block(block: Block, embedder: Embedder, names: Names = None) -> np.ndarray:
-    """Embed a block of rows."""
+def _threads(rows: Rows) -> int:
+    """A row costs so much here that even a lone block is shared out. Dask has threads of its own."""
+    return 1 if rows.is_lazy else rows.n_threads
+
+
+def _embed(block: Block, embedder: Embedder, names: Names, n_threads: int) -> np.ndarray:
     refuse_bad_values(block, names)
-    return dense(block) if embedder is None else embedder.embed(block)
+    return dense(block) if embedder is None else embedder.embed(block, n_threads)
 
 
-def _labels(block: Block, model: KernelAssigner, names: Names) -> np.ndarray:
-    embedded = embed_block(block, model.embedder, names)
+def _labels(block: Block, model: KernelAssigner, names: Names, n_threads: int) -> np.ndarray:
+    embedded = _embed(block, model.embedder, names, n_threads)
     return model.numbers[nearest_centres(embedded, model.centres)[0]]

@@ -207,4 +207,4 @@ class KernelSwarmClustering(
     def _warn_of_shortfall(self, embedded: Embedded) -> None:
         if self.n_clusters != "auto" and self.n_clusters_ < int(self.n_clusters):
             message = f"Found {self.n_clusters_} of the {self.n_clusters} clusters asked for: "
-            warnings.warn(message + embedded.shortfall, ConvergenceWarning, stacklevel=4)
+            warnings.warn(f"{message}{embedded.shortfall}.", ConvergenceWarning, stacklevel=4)

@@ -6,13 +6,12 @@ import numpy as np
 
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import even_spans, read_only
+from clustersift.engine.rows import read_only
 from clustersift.engine.threads import in_order
 from clustersift.kernel.landmarks import Landmarks
 
 N_NEIGHBOURS = 30
 SPARE_NEIGHBOURS = 2  # so that ties for the last place are settled by us, not by the search
-SEARCH_ROWS = 1024
 COURSE_NEIGHBOURS = 6
 FAINTEST = 60.0  # exp(-60): no row is ever left without links
 
@@ -97,7 +96,7 @@ class Neighbourhoods:
 def _search(landmarks: Landmarks, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """Give distances in units of the usual one, rounded so that the table's units leave no trace."""
     count = min(1 + N_NEIGHBOURS + SPARE_NEIGHBOURS, len(landmarks))
-    spans = even_spans(len(landmarks), SEARCH_ROWS)
+    spans = landmarks.spans(len(landmarks))
     parts = in_order(
         lambda span: landmarks.nearest(landmarks.points[span], count), spans, n_threads
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Block, read_only
+from clustersift.engine.threads import in_order
 from clustersift.kernel.landmarks import Landmarks, is_finite, require
 
 N_NEAREST = 4
@@ -31,14 +32,17 @@ class Interpolation:
     def width(self) -> int:
         return self.places.shape[1]
 
-    def embed(self, block: Block) -> np.ndarray:
+    def embed(self, block: Block, n_threads: int = 1) -> np.ndarray:
         """Give a landmark its own place, and any other row a blend of its neighbours' places."""
-        landmarks = self.landmarks
+        landmarks, places = self.landmarks, read_only(self.places)
         embedded = np.zeros((block.shape[0], self.width), np.float32)
-        for span in landmarks.spans(block.shape[0]):
+
+        def fill(span: slice) -> None:
             measured = landmarks.measure(block[span])
             distances, found = landmarks.nearest(measured, min(N_NEAREST, len(landmarks)))
-            _blend(distances, found, read_only(self.places), embedded[span])
+            _blend(distances, found, places, embedded[span])
+
+        list(in_order(fill, landmarks.spans(len(embedded)), n_threads))
         return embedded
 
 
@@ -59,5 +63,5 @@ def _blend(distances: Any, found: Any, places: Any, embedded: Any) -> None:
         square = 1e-30
         for j in range(places.shape[1]):
             square += np.float64(embedded[i, j]) ** 2
-        for j in range(places.shape[1]):
+        for j in range(places.shape[1] if closest > 0 else 0):
             embedded[i, j] /= np.sqrt(square)

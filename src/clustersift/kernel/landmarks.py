@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 from clustersift.engine.rows import Block, dense, even_spans
 
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
+TREE_ROWS = 2048  # searched in one call
 MAX_PAIRS = 2**21  # of rows and landmarks, held at once
 FARTHEST = 1e100  # in typical lengths; a cell beyond it would overflow its square
 ROUNDING = 1e-13
@@ -52,6 +53,10 @@ class Landmarks:
     def __len__(self) -> int:
         return self.points.shape[0]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the search structures out of a pickle."""
+        return Landmarks, (self.origin, self.unit, self.values, self.columns, self.starts)
+
     @classmethod
     def of(cls, points: Block, *, centred: bool = True, scaled: bool = True) -> "Landmarks":
         """Keep these rows, measured from their middle and in their typical length.
@@ -89,22 +94,28 @@ class Landmarks:
         Also gives the new number of each old row.
         """
         direction = np.random.default_rng(0).uniform(1, 2, len(self.origin))
-        if sparse.issparse(self.points):
+        if self.is_sparse:
             keys = self.points @ direction
         else:  # not BLAS, which may round equal rows differently
             keys = np.einsum("ij,j->i", self.points, direction)
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        return self._holding(self.origin, self.unit, self.points[firsts]), places
+        return self.keeping(firsts), places
+
+    def keeping(self, indices: np.ndarray) -> "Landmarks":
+        """Give some of the landmarks."""
+        return self._holding(self.origin, self.unit, self.points[indices])
 
     def measure(self, block: Block) -> Block:
         """Give new rows in the landmarks' units, and dense if they are."""
-        if sparse.issparse(self.points):
+        if self.is_sparse:
             return _measured(sparse.csr_array(block), self.origin, self.unit)
         return _measured(dense(block), self.origin, self.unit)
 
     def spans(self, n_rows: int) -> list[slice]:
         """Cut rows into runs whose pairs with the landmarks, and dense cells, are few enough."""
-        width = len(self) if sparse.issparse(self.points) else max(self.points.shape)
+        if self.has_tree:
+            return even_spans(n_rows, TREE_ROWS)
+        width = len(self) if self.is_sparse else max(self.points.shape)
         return even_spans(n_rows, max(MAX_PAIRS // width, 16))
 
     def products(self, measured: Block) -> np.ndarray:
@@ -119,7 +130,7 @@ class Landmarks:
         """Give the distances to each row's `count` nearest landmarks, ascending, and which."""
         if self.has_tree:
             return self._tree.query(measured, list(range(1, count + 1)))
-        if sparse.issparse(self.points):
+        if self.is_sparse:
             squares = self.squares(measured)
             found = np.argpartition(squares, count - 1, axis=1)[:, :count]
             order = np.take_along_axis(squares, found, axis=1).argsort(axis=1)
@@ -133,9 +144,14 @@ class Landmarks:
         return distances, found
 
     @property
+    def is_sparse(self) -> bool:
+        """Whether the rows are kept as CSR. Narrow ones never are."""
+        return self.values.ndim == 1
+
+    @property
     def has_tree(self) -> bool:
         """Whether `nearest` needs no room for all pairs."""
-        return self.values.ndim == 2 and len(self.origin) <= MAX_TREE_COLUMNS
+        return not self.is_sparse and len(self.origin) <= MAX_TREE_COLUMNS
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -149,7 +165,7 @@ class Landmarks:
 
     @cached_property
     def _transposed(self) -> Block:
-        return self.points.T.tocsr() if sparse.issparse(self.points) else self.points.T
+        return self.points.T.tocsr() if self.is_sparse else self.points.T
 
     @cached_property
     def _lengths(self) -> np.ndarray:

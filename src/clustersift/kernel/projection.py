@@ -6,10 +6,12 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, eigsh
 
-from clustersift.engine.rows import Block, Rows, even_spans
+from clustersift.engine.rows import Block, LocalRows, even_spans
+from clustersift.engine.threads import in_order
 from clustersift.kernel.kernels import Formula, Precomputed
-from clustersift.kernel.landmarks import MAX_PAIRS, is_finite, require
+from clustersift.kernel.landmarks import is_finite, require
 
+TILE_CELLS = 2**18
 ZERO_SHARE = 1e-9  # of the largest eigenvalue
 ROWS_PER_ITERATED_COMPONENT = 40  # with fewer rows than this for each, a full solution is faster
 
@@ -34,26 +36,27 @@ class Projection:
     def width(self) -> int:
         return self.axes.shape[1]
 
-    def embed(self, block: Block) -> np.ndarray:
+    def embed(self, block: Block, n_threads: int = 1) -> np.ndarray:
         """Project rows on the components."""
-        embedded = np.empty((block.shape[0], self.width))
-        for span in _spans(block, self.kernel):
+
+        def project(span: slice) -> np.ndarray:
             values = _finite_values(block[span], self.kernel)
             values -= self.means
             values -= values.mean(axis=1, keepdims=True)
-            embedded[span] = values @ self.axes
-        return embedded
+            return values @ self.axes
+
+        return np.vstack(list(in_order(project, _spans(block.shape[0], self.kernel), n_threads)))
 
 
 def kernel_pca(
-    landmark_rows: Rows, kernel: Formula | Precomputed, count: int, end: str, rescale: bool
+    landmark_rows: LocalRows, kernel: Formula | Precomputed, count: int, end: str, rescale: bool
 ) -> Projection:
     """Keep `count` components from the "largest" or "smallest" `end`, or all there are if fewer.
 
     A kernel that sees no difference between the rows gives one component, all zeros.
     """
     size = len(kernel)
-    matrix = landmark_rows.per_row(_kernel_rows, kernel, dtype=np.float64, width=size)
+    matrix = _kernel_matrix(landmark_rows.matrix, kernel, landmark_rows.n_threads)
     magnitude = max(matrix.max(), -matrix.min(), np.finfo(float).tiny)
     matrix /= magnitude
     _refuse_asymmetry(matrix, kernel)
@@ -96,12 +99,18 @@ def _largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     return linalg.eigh(matrix.T, subset_by_index=wanted, driver="evx", check_finite=False)
 
 
-def _spans(block: Block, kernel: Formula | Precomputed) -> list[slice]:
-    return even_spans(block.shape[0], max(MAX_PAIRS // len(kernel), 16))
+def _spans(n_rows: int, kernel: Formula | Precomputed) -> list[slice]:
+    return even_spans(n_rows, max(TILE_CELLS // max(len(kernel), kernel.n_columns), 64))
 
 
-def _kernel_rows(block: Block, kernel: Formula | Precomputed) -> np.ndarray:
-    return np.vstack([_finite_values(block[span], kernel) for span in _spans(block, kernel)])
+def _kernel_matrix(points: Block, kernel: Formula | Precomputed, n_threads: int) -> np.ndarray:
+    matrix = np.empty((len(kernel), len(kernel)))
+
+    def fill(span: slice) -> None:
+        matrix[span] = _finite_values(points[span], kernel)
+
+    list(in_order(fill, _spans(len(kernel), kernel), n_threads))
+    return matrix
 
 
 def _finite_values(block: Block, kernel: Formula | Precomputed) -> np.ndarray:

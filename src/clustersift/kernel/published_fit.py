@@ -26,11 +26,11 @@ def embed_as_published(rows: Rows, settings: Settings, rng: np.random.Generator)
         if rows.is_sparse:
             raise ValueError('kernel=None would make sparse rows dense. Use kernel="linear".')
         projection, description = None, "no kernel"
-        shortfall = "there are only so many distinct rows."
+        shortfall = "there are only so many distinct rows"
     else:
         projection = _projection(rows, settings, rng)
         description = _describe(projection, settings, rows.n_rows)
-        shortfall = f"the {projection.kernel} tells only so many distinct rows apart."
+        shortfall = f"the {projection.kernel} tells only so many distinct rows apart"
     embedding = embed_rows(rows, projection)
     most = max(MAX_SWARM_CELLS // embedding.shape[1], MAX_EXACT_ROWS, settings.most_clusters)
     points = as_rows(embedding).take(_some_rows(rows.n_rows, most, rng))

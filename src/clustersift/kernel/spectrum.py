@@ -39,7 +39,8 @@ class Spectrum:
         values, vectors = linalg.eigh(
             kernel, subset_by_index=wanted, driver="evx", check_finite=False
         )
-        self.leaks = np.maximum(1 - values[::-1], 1e-14)
+        self.leaks = np.full(count, np.inf)  # past the last cell, there is nothing left to split
+        self.leaks[: len(values)] = np.maximum(1 - values[::-1], 1e-14)
         self.vectors = vectors[:, ::-1] * scales[:, None]
 
     def rough_labels(self, n_clusters: int) -> np.ndarray:

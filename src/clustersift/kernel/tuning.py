@@ -18,8 +18,9 @@ WIDTHS = (
 )
 CURVE_WIDTHS = (Width(30, 1, alignment=30), Width(30, 1, alignment=10, straightness=8))
 BROAD_WIDTHS = (Width(30, 1),)
-MIN_CELLS, CELLS_PER_CLUSTER = 120, 6
+MIN_CELLS, CELLS_PER_CLUSTER, MAX_CELLS = 120, 6, 600
 THREADED_ROWS = 2000
+EMPTY_BLUR = 1e3
 CHANCE_ROWS = 2  # so few rows stand apart by chance in any table
 
 
@@ -41,7 +42,7 @@ class Trials:
         self, near: Neighbourhoods, copies: np.ndarray, n_clusters: int, most: int, n_threads: int
     ) -> None:
         self.copies = copies
-        n_cells = max(MIN_CELLS, CELLS_PER_CLUSTER * most)
+        n_cells = max(MIN_CELLS, min(CELLS_PER_CLUSTER * n_clusters, MAX_CELLS), 3 * most)
         widths = _widths(near, len(copies) // n_clusters)
 
         def solve(width: Width) -> Spectrum:
@@ -58,17 +59,26 @@ class Trials:
             width: spectrum.leaks[n_clusters - 1] / spectrum.leaks[n_clusters]
             for width, spectrum in self.spectra.items()
         }
-        best = None
+        least_chance = CHANCE_ROWS * n_clusters / self.copies.sum()
+        trials: list[Trial] = []
         for width in sorted(gaps, key=gaps.__getitem__):
-            if best and best.blur <= gaps[width] + CHANCE_ROWS * n_clusters / self.copies.sum():
+            if any(trial.blur <= gaps[width] + least_chance for trial in trials):
                 break  # even clusters of equal size would not make up for this gap
             spectrum = self.spectra[width]
-            sizes = np.bincount(spectrum.rough_labels(n_clusters), self.copies, n_clusters)
-            blur = gaps[width] * np.sqrt(sizes.mean() / sizes.min()) + CHANCE_ROWS / sizes.min()
-            if best is None or blur < best.blur:
-                best = Trial(float(blur), width, spectrum)
-        assert best is not None
-        return best
+            trials.append(Trial(self._blur(spectrum, n_clusters, gaps[width]), width, spectrum))
+        return min(trials, key=lambda trial: trial.blur)
+
+    def _blur(self, spectrum: Spectrum, n_clusters: int, gap: float) -> float:
+        """Hold against the gap that clusters are unequal, or that one rests on a few rows."""
+        labels, degrees = spectrum.rough_labels(n_clusters), spectrum.degrees
+        sizes, totals, squares = (
+            np.bincount(labels, values, n_clusters)
+            for values in (self.copies, degrees, degrees**2 / self.copies)
+        )
+        if not sizes.all():
+            return EMPTY_BLUR
+        supports = totals**2 / squares  # the rows that in effect carry each cluster's links
+        return float(gap * np.sqrt(sizes.mean() / sizes.min()) + CHANCE_ROWS / supports.min())
 
 
 def _widths(near: Neighbourhoods, cluster_size: int) -> list[Width]:

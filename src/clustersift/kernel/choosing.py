@@ -1,0 +1,54 @@
+"""The number of clusters that the neighbour kernel shows most clearly, if it shows any."""
+
+import numpy as np
+
+from clustersift.kernel.graph import Neighbourhoods
+from clustersift.kernel.tuning import Trial, Trials
+from clustersift.kmeans.choice import ClusterChoice
+from clustersift.measures.grouping import has_groups
+
+FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
+LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
+COHESION_POWER = 0.05
+PLAIN_BLUR = 0.05  # below this there are groups, whatever their shape
+TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
+
+
+def choose_count(
+    near: Neighbourhoods, numbers: np.ndarray, weights: np.ndarray, most: int, n_threads: int
+) -> ClusterChoice:
+    """Score each k from 2 to `most`, given each drawn row's landmark and weight."""
+    copies = np.bincount(numbers)
+    ahead = min(max(most + most // 2, LOOK_AHEAD), len(copies))
+    trials = Trials(near, copies, FEW_CLUSTERS, ahead, n_threads)
+    found = {k: trials.best(k) for k in range(2, ahead + 1)}
+    scores = {k: _score(trial, k) for k, trial in found.items()}
+    ranked = sorted(scores, key=lambda k: -scores[k])
+    best, sizes = min(ranked[0], most), tuple(range(2, most + 1))
+    grouped = found[ranked[0]].blur < PLAIN_BLUR or _shows_groups(
+        near,
+        numbers,
+        weights,
+        [found[k].spectrum.rough_labels(k) for k in ranked[:TESTED_PARTITIONS]],
+    )
+    if not grouped:
+        best = max(sizes, key=scores.__getitem__)
+    at_edge = grouped and best == most < len(copies)
+    return ClusterChoice(best, grouped, sizes, tuple(scores[k] for k in sizes), at_edge)
+
+
+def _score(trial: Trial, n_clusters: int) -> float:
+    """Of two clear partitions, prefer the one whose clusters are harder to split again."""
+    cohesion = min(trial.spectrum.leaks[n_clusters], 1)
+    return float((1 - trial.blur) * cohesion**COHESION_POWER)
+
+
+def _shows_groups(
+    near: Neighbourhoods, numbers: np.ndarray, weights: np.ndarray, partitions: list[np.ndarray]
+) -> bool:
+    rng = np.random.default_rng(0)
+    # Drawn in the landmarks' order, so that the order of the input does not matter.
+    tested = rng.permutation(np.argsort(numbers, kind="stable"))[:TESTED_ROWS]
+    which = numbers[tested]
+    labels = [partition[which] for partition in partitions]
+    return has_groups(near.landmarks.points[which], weights[tested], labels, rng)
