@@ -34,6 +34,7 @@ RULE_FOLDS = 3
 HEAT_COLUMNS = 16
 N_ALTERNATIVES = 3
 N_TYPICAL = 3
+TYPICAL_COLUMNS = 6
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,11 @@ class ClusterExplanation:
         """Whether there is evidence of real groups, or None if that was not tested."""
         return None if self.choice is None else self.choice.grouped
 
+    @property
+    def is_best(self) -> bool:
+        """Whether this is the number of clusters that scored best."""
+        return self.choice is not None and self.choice.best == self.n_clusters
+
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
         """Each cluster's size, name and defining columns."""
@@ -132,7 +138,7 @@ class ClusterExplanation:
 
     @cached_property
     def alternatives(self) -> tuple[Alternative, ...]:
-        """The number of clusters in use and the next best ones, if the number was chosen."""
+        """The number of clusters in use and the next best ones, if numbers were compared."""
         if self.choice is None or self.n_clusters not in self.choice.sizes:
             return ()
         scores = dict(zip(self.choice.sizes, self.choice.scores, strict=True))
@@ -149,8 +155,9 @@ class ClusterExplanation:
 
     @cached_property
     def typical_rows(self) -> tuple[tuple[TypicalRow, ...], ...]:
-        """For each cluster, the rows nearest its centre, with their values in its traits."""
-        return tuple(self._typical(profile) for profile in self.profiles)
+        """For each cluster, the rows nearest its centre, with their values in the key columns."""
+        columns = [self._column(name) for name in self.key_columns[:TYPICAL_COLUMNS]]
+        return tuple(self._typical(h, columns) for h in range(self.n_clusters))
 
     @cached_property
     def map(self) -> RowMap:
@@ -188,9 +195,10 @@ class ClusterExplanation:
 
     def to_dict(self) -> dict[str, Any]:
         """Give what the terminal shows, ready for JSON."""
+        alternatives = self.alternatives if self.is_best else ()
         return {
             "clusters": [json_ready(asdict(profile)) for profile in self.profiles],
-            "alternatives": [json_ready(asdict(each)) for each in self.alternatives],
+            "alternatives": [json_ready(asdict(each)) for each in alternatives],
         }
 
     def _rng(self) -> np.random.Generator:
@@ -233,9 +241,8 @@ class ClusterExplanation:
         stability = self._refitter.stability(labels, self._rng()).mean()
         return Alternative(k, score, float(stability), round(smallest), False)
 
-    def _typical(self, profile: Profile) -> tuple[TypicalRow, ...]:
-        columns = [self._column(trait.column) for trait in profile.traits]
-        members = np.flatnonzero(self._labels == profile.number)
+    def _typical(self, cluster: int, columns: list[Column]) -> tuple[TypicalRow, ...]:
+        members = np.flatnonzero(self._labels == cluster)
         # A filled cell lies near every centre, but shows a reader nothing.
         gaps = sum((np.isnan(each.values[members]) for each in columns), np.zeros(len(members)))
         rows = members[np.lexsort((self._distances[members].min(axis=1), gaps))[:N_TYPICAL]]

@@ -14,6 +14,7 @@ N_BINS = 80
 MISSING = N_BINS  # the code of an empty cell, and of the rarest levels of a category
 N_GAPS = 8
 FEW_VALUES = 10
+MAX_LEVELS = 7
 DAY = 86_400.0
 MISSING_LEVEL = "(missing)"
 
@@ -22,7 +23,8 @@ MISSING_LEVEL = "(missing)"
 class Column:
     """Numbers and dates lie in bin i if `edges[i - 1] < value <= edges[i]`; a level is its bin.
 
-    Dates are days since 1970. A column of only 0 and 1 is a category.
+    Dates are days since 1970. A column of only 0 and 1 is a category. A number with a handful of
+    values also has them as `levels`.
     """
 
     name: str
@@ -106,7 +108,10 @@ def _ordered(name: str, kind: Literal["number", "date"], values: np.ndarray) -> 
     if kind == "date" and spread > 10:
         edges = np.unique(np.floor(edges) + (DAY - 1) / DAY)  # the ends of whole days
     codes = np.where(np.isnan(values), MISSING, np.searchsorted(edges, values))
-    return Column(name, kind, values, codes, edges, (), spread, bool(tied and kind == "number"))
+    averaged = bool(tied and kind == "number")
+    levels = distinct if averaged and len(distinct) <= MAX_LEVELS else []
+    words = tuple(wording.number(value, spread) for value in levels)
+    return Column(name, kind, values, codes, edges, words, spread, averaged)
 
 
 def _edges(known: np.ndarray, distinct: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from clustersift.explain import wording
-from clustersift.explain.columns import MISSING, MISSING_LEVEL, Column
+from clustersift.explain.columns import MAX_LEVELS, MISSING, MISSING_LEVEL, Column
 from clustersift.explain.contrasts import Contrast, shares
 from clustersift.explain.profiles import typical_value
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
-MAX_LEVELS = 7
 MAX_HEAT_LEVELS = 3
 N_BANDS = 5
 
@@ -30,7 +29,7 @@ class HeatRow:
     @property
     def label(self) -> str:
         """The column's name, with the level of a category."""
-        return self.column if self.level is None else f"{self.column} = {self.level}"
+        return wording.column_label(self.column, self.level)
 
 
 @dataclass(frozen=True)
@@ -44,11 +43,17 @@ class Distribution:
 
     column: str
     groups: tuple[str, ...]
+    sizes: np.ndarray
     values: np.ndarray
     levels: tuple[str, ...] = ()
     medians: tuple[str, ...] = ()
     ends: tuple[str, str] = ("", "")
     is_date: bool = False
+
+    @property
+    def is_rate(self) -> bool:
+        """Whether there are just two levels, so that the share of the second tells all."""
+        return len(self.levels) == 2
 
 
 def heat_rows(contrast: Contrast, labels: np.ndarray, weights: np.ndarray) -> list[HeatRow]:
@@ -83,15 +88,14 @@ def distribution(
 ) -> Distribution:
     """Describe a column in each group. Rows of one group must weigh about the same."""
     levels, counts = column.levels, column.counts(labels, len(groups), weights)
-    if column.averaged and len(column.edges) < MAX_LEVELS:
-        levels = tuple(column.text(value) for value in np.unique(column.values) if value == value)
+    sizes = counts.sum(axis=1).round().astype(int)
     if levels:
         shown = levels[: MAX_LEVELS - (len(levels) > MAX_LEVELS)]
         parts = shares(counts)[:, : len(shown)]
         if counts[:, len(shown) :].any():
             parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
-            shown += ("(other)" if column.levels else MISSING_LEVEL,)
-        return Distribution(column.name, tuple(groups), parts, shown)
+            shown += ("(other)" if column.kind == "category" else MISSING_LEVEL,)
+        return Distribution(column.name, tuple(groups), sizes, parts, shown)
     known = ~np.isnan(column.values)
     values = np.full((len(groups), len(QUANTILES)), np.nan)
     for group in np.unique(labels[known]):
@@ -99,7 +103,7 @@ def distribution(
     medians = tuple(column.text(value) for value in values[:, 2])
     ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
     return Distribution(
-        column.name, tuple(groups), values, (), medians, ends, column.kind == "date"
+        column.name, tuple(groups), sizes, values, (), medians, ends, column.kind == "date"
     )
 
 

@@ -11,6 +11,7 @@ from clustersift.engine.rows import dense
 from clustersift.explain.columns import MISSING, MISSING_LEVEL, N_BINS, Column
 from clustersift.explain.sampling import indicators
 
+NEARLY_ALL = 0.9
 MIN_SCREENED = 60
 SCREENED_PER_CLUSTER = 4
 
@@ -45,7 +46,15 @@ def contrast(column: Column, labels: np.ndarray, n_clusters: int, weights: np.nd
     excess = ((own - others) * others.any(axis=1, keepdims=True))[:, :MISSING]
     if column.kind == "category":
         return _by_level(column, counts, excess)
-    return _by_range(column, counts, own[:, :MISSING], others[:, :MISSING])
+    found = _by_range(column, counts, own[:, :MISSING], others[:, :MISSING])
+    if column.levels:
+        # Where nearly all rows have one value, that value says more than "high" does.
+        level = own[:, :MISSING].argmax(axis=1)
+        at = np.arange(n_clusters), level
+        plain = (own[at] >= NEARLY_ALL) & (excess[at] >= NEARLY_ALL * found.strength)
+        found.direction[plain], found.strength[plain] = "level", excess[at][plain]
+        found.first[plain] = found.last[plain] = level[plain]
+    return found
 
 
 def shares(counts: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """What defines each cluster, in the file's own units, and a name made from that."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +13,7 @@ from clustersift.explain.contrasts import Contrast, shares
 N_TRAITS = 5
 N_NAME_CANDIDATES = 10
 MIN_STRENGTH = 0.15
-LONGEST_WORD = 28
+EXACT = 0.95  # the strength at which one level is name enough
 _ADJECTIVES = {
     "number": {"high": "high", "low": "low", "middle": "mid"},
     "date": {"high": "late", "low": "early", "middle": "mid"},
@@ -42,7 +41,7 @@ class Trait:
     @property
     def label(self) -> str:
         """The column's name, with the level of a category."""
-        return self.column if self.level is None else f"{self.column} = {self.level}"
+        return wording.column_label(self.column, self.level)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ def profile_clusters(
 ) -> tuple[Profile, ...]:
     """Describe every cluster."""
     defining = [_defining(contrasts, h, int((labels == h).sum())) for h in range(len(sizes))]
-    short = _short_names([each.column.name for each in contrasts])
+    short = short_names([each.column for each in contrasts])
     phrases = [
         [_phrase(each, h, short[each.column.name]) for each in found]
         for h, found in enumerate(defining)
@@ -86,7 +85,7 @@ def typical_value(column: Column, rows: np.ndarray, weights: np.ndarray) -> floa
     if column.averaged:
         return float(np.average(values, weights=weights))
     if weights.min() == weights.max():
-        return float(np.median(values))
+        return float(np.quantile(values, 0.5))
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
@@ -99,7 +98,14 @@ def _defining(contrasts: Sequence[Contrast], cluster: int, n_rows: int) -> list[
             return 0.85 * each.strength[cluster] - 0.7 / np.sqrt(n_rows)
         return each.strength[cluster] + 1e-3 * abs(each.lean[cluster])
 
-    ranked = sorted(contrasts, key=evidence, reverse=True)[:N_NAME_CANDIDATES]
+    def pattern(each: Contrast) -> object:
+        return each.holds(cluster).tobytes() if each.direction[cluster] == "level" else id(each)
+
+    # Of levels that mark the very same rows, one is enough.
+    distinct: dict[object, Contrast] = {}
+    for each in sorted(contrasts, key=evidence, reverse=True)[: 3 * N_NAME_CANDIDATES]:
+        distinct.setdefault(pattern(each), each)
+    ranked = list(distinct.values())[:N_NAME_CANDIDATES]
     least = max(MIN_STRENGTH, 0.25 * evidence(ranked[0]))
     strong = [each for each in ranked if evidence(each) >= least]
     return strong or [each for each in ranked[:1] if each.strength[cluster] > 0]
@@ -107,7 +113,7 @@ def _defining(contrasts: Sequence[Contrast], cluster: int, n_rows: int) -> list[
 
 def _trait(contrast: Contrast, cluster: int, inside: np.ndarray, weights: np.ndarray) -> Trait:
     column, level = contrast.column, None
-    if column.kind == "category":
+    if contrast.direction[cluster] == "level":
         code, counts = contrast.first[cluster], contrast.counts
         level, statistic = column.levels[code], "share"
         value = float(shares(counts[cluster])[code])
@@ -125,6 +131,8 @@ def _naming_order(
     found: Sequence[Contrast], cluster: int, inside: np.ndarray, weights: np.ndarray
 ) -> list[int]:
     """Order the defining columns so that each next one best rules out the remaining lookalikes."""
+    if found and found[0].direction[cluster] == "level" and found[0].strength[cluster] >= EXACT:
+        return [0]
     holds = [each.holds(cluster) for each in found]
     own, others = shares(weights * inside), shares(weights * ~inside)
     order = [0][: len(found)]
@@ -142,10 +150,10 @@ def _naming_order(
 
 def _phrase(contrast: Contrast, cluster: int, name: str) -> str:
     column = contrast.column
-    if column.kind != "category":
+    if contrast.direction[cluster] != "level":
         return f"{_ADJECTIVES[column.kind][contrast.direction[cluster]]} {name}"
     code = contrast.first[cluster]
-    level = wording.shortened(column.levels[code], LONGEST_WORD)
+    level = wording.brief(column.levels)[code]
     most = shares(contrast.counts[cluster])[code] > 0.5
     return f"{name} {'=' if most else 'often'} {level}"
 
@@ -159,19 +167,16 @@ def _distinct_names(phrases: Sequence[Sequence[str]]) -> list[str]:
         keys = [frozenset(words[:n]) for words, n in zip(phrases, lengths, strict=True)]
         lengths = [n + (keys.count(key) > 1) for n, key in zip(lengths, keys, strict=True)]
     names = [
-        re.sub(r"^(high|low|mid|late|early) ", lambda at: at[0].title(), ", ".join(words[:n]))
+        re.sub(
+            r"^(high|low|mid|late|early|column) ", lambda at: at[0].title(), ", ".join(words[:n])
+        )
         or "Like the other rows"
         for words, n in zip(phrases, lengths, strict=True)
     ]
     return [f"{name} ({h})" if names.count(name) > 1 else name for h, name in enumerate(names)]
 
 
-def _short_names(names: Sequence[str]) -> dict[str, str]:
-    """Drop a closing unit such as "(mm)" from each name, unless it tells two columns apart."""
-    bare = {name: re.sub(r"(?<=\S) [(\[][^()\[\]]{1,12}[)\]]$", "", name) for name in names}
-    uses = Counter(bare.values())
-    short = {name: word if uses[word] == 1 else name for name, word in bare.items()}
-    return {
-        name: f"column {word}" if word.isdigit() else wording.shortened(word, LONGEST_WORD)
-        for name, word in short.items()
-    }
+def short_names(columns: Sequence[Column]) -> dict[str, str]:
+    """Give each column a name that fits into a phrase."""
+    names = [column.name for column in columns]
+    return dict(zip(names, map(wording.column_label, wording.brief(names)), strict=True))

@@ -10,11 +10,13 @@ from scipy import sparse
 from clustersift.engine.rows import dense
 from clustersift.explain import wording
 from clustersift.explain.columns import MISSING, Column
+from clustersift.explain.profiles import short_names
 from clustersift.explain.sampling import indicators
 
 WITHIN_SHARE = 0.5  # how much the spread inside clusters counts toward the viewing angle
 N_ROUNDS = 8
 MIN_CORRELATION = 0.4
+LONGEST_LABEL = 46
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,16 @@ def _project(matrix: Any, labels: np.ndarray, rng: np.random.Generator) -> np.nd
 
 def _describe(axis: np.ndarray, columns: Sequence[Column], rows: np.ndarray) -> tuple[float, str]:
     """Name the columns that change most along an axis, and turn it so that the first one rises."""
-    found = []
+    found, names = [], short_names(columns)
     for column in columns:
         codes = column.codes[rows]
         if column.kind == "category":
-            for code, level in enumerate(column.levels[:4]):
+            for code, level in enumerate(wording.brief(column.levels)[:4]):
                 # Of two levels, the one that the axis leads to is named.
-                found.append((_correlation(codes == code, axis), column.name, level))
+                found.append((_correlation(codes == code, axis), names[column.name], level))
         else:
             known = codes != MISSING
-            found.append((_correlation(codes[known], axis[known]), column.name, ""))
+            found.append((_correlation(codes[known], axis[known]), names[column.name], ""))
     found.sort(key=lambda each: -round(abs(each[0]), 6))
     if abs(found[0][0]) < MIN_CORRELATION:
         return 1.0, "a blend of many columns"
@@ -94,9 +96,9 @@ def _describe(axis: np.ndarray, columns: Sequence[Column], rows: np.ndarray) -> 
             rises or not level
         ):
             word = f"{name} = {level}" if level else f"{'higher' if rises else 'lower'} {name}"
-            words.setdefault(name, wording.shortened(word, 36))
+            words.setdefault(name, wording.shortened(word, LONGEST_LABEL))
     first, *others = words.values()
-    second = [word for word in others[:1] if len(first + word) < 56]
+    second = [word for word in others[:1] if len(first + word) < LONGEST_LABEL]
     return float(sign), ", ".join([first, *second]) + " →"
 
 

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from clustersift.explain.columns import MISSING, MISSING_LEVEL, N_BINS, Column
+from clustersift.explain.wording import column_label
 
 MAX_TESTS = 4
 MIN_GAIN = 0.015  # in F1: what a further test must add to be worth reading
 _OPERATORS = ("≤", ">", "=", "≠")
+_AT_MOST, _ABOVE, _IS, _IS_NOT = range(4)
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def find_rule(
 ) -> Rule:
     """Find the rule for the `inside` ones among `rows`, and validate it by redoing the search."""
     search = _Search(columns, rows, inside, weights)
-    tests = sorted(search.run(np.arange(len(rows))), key=lambda test: test.operator == 0)
+    tests = sorted(search.run(np.arange(len(rows))), key=lambda test: test.operator == _AT_MOST)
     found = np.zeros(len(rows), bool)
     for train, test in folds:
         if fold_tests := search.run(train):
@@ -90,10 +92,10 @@ class _Search:
         self.cells = bins * (N_BINS + 1) + self.codes
         self.allowed = np.zeros((len(columns), len(_OPERATORS), N_BINS), bool)
         for allowed, column in zip(self.allowed, columns, strict=True):
-            allowed[:2, : len(column.edges)] = True
-            allowed[2, : len(column.levels)] = True
-            if len(set(column.levels) - {MISSING_LEVEL}) > 2:
-                allowed[3, : len(column.levels)] = True
+            allowed[_AT_MOST:_IS, : len(column.edges)] = True
+            allowed[_IS, : len(column.levels)] = column.kind == "category"
+            if column.kind == "category" and len(set(column.levels) - {MISSING_LEVEL}) > 2:
+                allowed[_IS_NOT, : len(column.levels)] = True
 
     def run(self, rows: np.ndarray) -> list[_Test]:
         wanted = self.weights[rows] @ self.inside[rows]
@@ -133,22 +135,27 @@ class _Search:
 
 
 def _condition(column: Column, test: _Test) -> Condition:
-    value = column.levels[test.bin] if column.levels else float(column.edges[test.bin])
+    value = column.levels[test.bin] if test.operator >= _IS else float(column.edges[test.bin])
     return Condition(column.name, _OPERATORS[test.operator], value)
 
 
 def _clause(column: Column, tests: Sequence[_Test]) -> str:
     """Write all tests of one column as one phrase."""
-    if column.levels:
-        equal = [test for test in tests if test.operator == 2]
+    name = column_label(column.name)
+    if column.kind == "category":
+        equal = [test for test in tests if test.operator == _IS]
         words = dict.fromkeys(column.levels[test.bin] for test in equal or tests)
-        return f"{column.name} {'=' if equal else '≠'} {', '.join(words)}"
-    low = max((column.edges[test.bin] for test in tests if test.operator == 1), default=-np.inf)
-    high = min((column.edges[test.bin] for test in tests if test.operator == 0), default=np.inf)
+        return f"{name} {'=' if equal else '≠'} {', '.join(words)}"
+    low = max(
+        (column.edges[test.bin] for test in tests if test.operator == _ABOVE), default=-np.inf
+    )
+    high = min(
+        (column.edges[test.bin] for test in tests if test.operator == _AT_MOST), default=np.inf
+    )
     passing = column.values[(low < column.values) & (column.values <= high)]
     if column.averaged and len(passing) > 1 and passing.min() == passing.max():
-        return f"{column.name} = {column.text(passing[0], exact=True)}"
+        return f"{name} = {column.text(passing[0], exact=True)}"
     if high == np.inf:
-        return f"{column.name} > {column.text(low, exact=True)}"
+        return f"{name} > {column.text(low, exact=True)}"
     start = f"{column.text(low, exact=True)} < " if low > -np.inf else ""
-    return f"{start}{column.name} ≤ {column.text(high, exact=True)}"
+    return f"{start}{name} ≤ {column.text(high, exact=True)}"

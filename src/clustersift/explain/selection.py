@@ -66,7 +66,7 @@ class SelectionExplanation:
         self._table = take_rows(table, rows)
         self._target = None if target is None else pd.Series(target).iloc[rows]
         self._strata = strata[rows]
-        self._weights = weights_for(self._strata, np.bincount(strata))
+        self._weights = weights_for(self._strata, np.bincount(strata)) * self.n_rows / len(strata)
         self._groups = None if groups is None else np.asarray(groups)[rows]
         self._cv, self._seed = cv, int(rng.integers(2**31))
 

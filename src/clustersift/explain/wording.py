@@ -1,6 +1,8 @@
 """Numbers and lists as a reader wants them."""
 
 import math
+import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,6 +55,22 @@ def shortened(text: str, longest: int) -> str:
         return text
     tail = longest // 3
     return f"{text[: longest - tail - 1]}…{text[-tail:]}"
+
+
+def column_label(name: str, level: str | None = None) -> str:
+    """Write a column's name, with one of its levels. A bare number would read as a value."""
+    name = f"column {name}" if name.isdigit() else name
+    return name if level is None else f"{name} = {level}"
+
+
+def brief(names: Sequence[str], longest: int = 30) -> list[str]:
+    """Drop a closing aside such as "(mm)" from each name, unless it tells two names apart."""
+    bare = [re.sub(r"(?<=\S) [(\[][^()\[\]]+[)\]]$", "", name) for name in names]
+    uses = Counter(bare)
+    return [
+        shortened(word if uses[word] == 1 else name, longest)
+        for name, word in zip(names, bare, strict=True)
+    ]
 
 
 def json_ready(value: Any) -> Any:

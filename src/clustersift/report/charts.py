@@ -29,7 +29,7 @@ def plot_map(explanation: ClusterExplanation, ax: Axes | None = None, legend: bo
         handles += ax.plot(*points.T, "o", color=colour, ms=size, mew=0, alpha=0.6)
         if len(points):
             x, y = np.median(points, axis=0)
-            ring = {"boxstyle": "circle,pad=0.22", "fc": "white", "ec": colour, "alpha": 0.85}
+            ring = {"boxstyle": "circle,pad=0.3", "fc": "white", "ec": colour, "alpha": 0.95}
             style = {"size": 10 if few else 6.5, "weight": "bold", "color": INK, "bbox": ring}
             ax.text(x, y, str(h), style, ha="center", va="center")
     if not found.own_units:

@@ -4,13 +4,16 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
+import numpy as np
+
 from clustersift.explain.clusters import ClusterExplanation
-from clustersift.explain.profiles import Trait
+from clustersift.explain.comparisons import Distribution
+from clustersift.explain.profiles import Profile, Trait
 from clustersift.explain.rules import Rule
 from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import ColumnNote, Source
 from clustersift.explain.validation import Validation
-from clustersift.explain.wording import counted, listed, percent, shortened
+from clustersift.explain.wording import column_label, counted, listed, percent, shortened
 
 STABLE, FAIRLY_STABLE = 0.85, 0.65
 SAME_SCORE, NEAR_SCORE = 0.01, 0.04
@@ -27,7 +30,9 @@ class Findings(NamedTuple):
 
 def noun_for(explanation: ClusterExplanation) -> str:
     """Call the clusters groups only where there is evidence that they are."""
-    return {True: "group", False: "segment", None: "cluster"}[explanation.grouped]
+    if explanation.grouped is False:
+        return "segment"
+    return "group" if explanation.is_best else "cluster"
 
 
 def cluster_findings(explanation: ClusterExplanation) -> Findings:
@@ -44,20 +49,25 @@ def cluster_findings(explanation: ClusterExplanation) -> Findings:
             "it into convenient parts. They serve to summarise and to target, but they are not "
             "natural kinds, and rows near a border could go either way."
         )
-    elif explanation.grouped:
-        sentences.append("The rows bunch together more than they would in one continuous cloud.")
+    elif explanation.is_best:
+        sentences.append(
+            "There is evidence of real groups, rather than one continuous cloud of rows."
+        )
+    elif explanation.choice is not None:
+        best = counted(explanation.choice.best, "group")
+        sentences.append(f"That number was asked for; left to itself, the search finds {best}.")
     if explanation.choice is not None and explanation.choice.at_edge:
         cautions.append(
             f"The best number of {noun}s is at the edge of the range that was tried, so there "
             "may be more. Allow a higher maximum to find out."
         )
-    verb = "fall into" if explanation.grouped else "are divided into"
+    verb = "fall into" if noun == "group" else "are divided into"
     return Findings(f"The {rows} {verb} {clusters}", sentences, cautions)
 
 
 def stability_sentence(explanation: ClusterExplanation) -> str:
     """Say which clusters come back when half of the rows are left out."""
-    stability, noun = explanation.stability, noun_for(explanation)
+    stability, noun = explanation.stability.round(2), noun_for(explanation)
     if math.isnan(stability[0]):
         return ""
     shaky = [str(h) for h, value in enumerate(stability) if value < FAIRLY_STABLE]
@@ -74,6 +84,7 @@ def stability_word(stability: float) -> str:
     """Put a stability into a word, followed by its figure."""
     if math.isnan(stability):
         return "too few rows to tell"
+    stability = round(stability, 2)
     word = "high" if stability >= STABLE else "fair" if stability >= FAIRLY_STABLE else "low"
     return f"{word} ({percent(stability)})"
 
@@ -83,7 +94,14 @@ def against_others(trait: Trait) -> str:
     if trait.statistic == "share":
         return f"of rows; others {trait.others_text}"
     what = "average" if trait.statistic == "mean" else "median"
-    return f"{what}{', mid-range' * (trait.direction == 'middle')}; others {trait.others_text}"
+    return f"{what}; others {'either side' if trait.direction == 'middle' else trait.others_text}"
+
+
+def typical_values(profile: Profile) -> str:
+    """Give a cluster's first few typical amounts in one line."""
+    amounts = [trait for trait in profile.traits if trait.level is None][:3]
+    told = [f"{shortened(trait.label, LONGEST_NAME)} {trait.value_text}" for trait in amounts]
+    return f"Typically {', '.join(told)}" if told else ""
 
 
 def rule_sentence(rule: Rule, noun: str) -> str:
@@ -101,12 +119,12 @@ def selection_findings(explanation: SelectionExplanation) -> Findings:
     columns, target = explanation.picks.columns, explanation.target_name
     many = len(columns) > 1
     part = f"{len(columns):,} of {counted(explanation.n_candidates, 'column')}"
-    opening = "The first three are" if len(columns) > 5 else "They are" if many else "It is"
-    named = f"{opening} {_names(columns[: 3 if len(columns) > 5 else 5])}."
+    opening = "The first three are" if len(columns) > 6 else "They are" if many else "It is"
+    named = f"{opening} {_names(columns[: 3 if len(columns) > 6 else 6])}."
     validation = explanation.validation
     if validation is None:
         share = percent(min(sum(explanation.picks.adds), 1.0))
-        told = f"The selection accounts for {share} of how the rows divide into clusters."
+        told = f"That captures {share} of the table's cluster structure."
         return Findings(f"{part} best {'sum' if many else 'sums'} up the table", [named, told], [])
     cautions = _leak_cautions([leak.column for leak in explanation.leaks], str(target))
     scores = _score_sentence(validation, many)
@@ -122,7 +140,27 @@ def selection_findings(explanation: SelectionExplanation) -> Findings:
     else:
         how = "nearly as well as" if lost > SAME_SCORE else "as well as"
         headline = f"{part} {verb} {target} {how} all of them"
-    return Findings(headline, [named, scores], cautions)
+    swing = _swing_sentence(explanation.distribution(columns[0]), _names(columns[:1]))
+    return Findings(headline, list(filter(None, [named, swing, scores])), cautions)
+
+
+def _swing_sentence(found: Distribution, column: str) -> str:
+    """Say how far the target moves with one column, for a target of two classes or of numbers."""
+    if found.levels and not found.is_rate:
+        return ""
+    values = found.values[:, 1 if found.is_rate else 2]
+    large = [at for at in np.argsort(values) if found.sizes[at] >= 0.02 * found.sizes.sum()]
+    texts = [percent(value) for value in values] if found.is_rate else found.medians
+    if len(large) < 2 or texts[large[0]] == texts[large[-1]]:
+        return ""
+    (low, high), groups = (large[0], large[-1]), found.groups
+    what = f"The median of {found.column}"
+    if found.is_rate:
+        what = f"The share of rows with {found.column} = {found.levels[1]}"
+    return (
+        f"{what} is {texts[high]} where {column} is {groups[high]}, "
+        f"but {texts[low]} where it is {groups[low]}."
+    )
 
 
 def score_text(validation: Validation, score: float) -> str:
@@ -145,7 +183,7 @@ def times_picked(explanation: SelectionExplanation, column: str) -> str:
 def adds_meaning(explanation: SelectionExplanation) -> str:
     """Say what the figure beside each pick is."""
     target = explanation.target_name
-    what = "how the rows divide into clusters" if target is None else f"the variation in {target}"
+    what = "the cluster structure" if target is None else f"the variation in {target}"
     return f"Adds is the share of {what} that a column explains beyond the ones above it."
 
 
@@ -205,4 +243,4 @@ def _score_sentence(validation: Validation, many: bool) -> str:
 
 
 def _names(columns: tuple[str, ...] | list[str]) -> str:
-    return listed([shortened(name, LONGEST_NAME) for name in columns])
+    return listed([shortened(column_label(name), LONGEST_NAME) for name in columns], 6)

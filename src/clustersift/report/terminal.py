@@ -17,7 +17,6 @@ from clustersift.report import findings
 from clustersift.report.palette import cluster_colour
 from clustersift.report.text import printable
 
-N_TRAITS = 4
 MAX_INSPECTED = 300
 
 
@@ -27,7 +26,7 @@ def cluster_text(explanation: ClusterExplanation, source: Source) -> RenderableT
     parts = _opening(findings.cluster_findings(explanation), source)
     if explanation.n_clusters > 1:
         parts += [Text(), _profiles(explanation.profiles, noun)]
-    if len(explanation.alternatives) > 1:
+    if explanation.is_best and len(explanation.alternatives) > 1:
         table = _table(f">{noun.title()}s", ">Score", "Stability", ">Smallest", "")
         for each in explanation.alternatives:
             stability = findings.stability_word(each.stability)
@@ -88,8 +87,8 @@ def _opening(found: findings.Findings, source: Source) -> list[RenderableType]:
 def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
     """Lay out all clusters' traits to the same widths, each under a heading of its own."""
     profiles = list(profiles)
-    traits = [trait for profile in profiles for trait in profile.traits[:N_TRAITS]]
-    label_width = min(max((_text(trait.label).cell_len for trait in traits), default=0), 38)
+    traits = [trait for profile in profiles for trait in profile.traits]
+    label_width = min(max((_text(trait.label).cell_len for trait in traits), default=0), 44)
     value_width = max((len(trait.value_text) for trait in traits), default=0)
     parts: list[RenderableType] = []
     for profile in profiles:
@@ -98,9 +97,9 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
         table = Table.grid(padding=(0, 1))
         table.add_column(width=1)
         table.add_column(width=label_width + 1, overflow="fold")
-        table.add_column(width=value_width, justify="right", overflow="fold")
+        table.add_column(width=value_width + 1, justify="right", overflow="fold")
         table.add_column(overflow="fold")
-        for trait in profile.traits[:N_TRAITS]:
+        for trait in profile.traits:
             others = _text(findings.against_others(trait), "dim")
             table.add_row("", _text(trait.label), _text(trait.value_text, "bold"), others)
         parts += [
