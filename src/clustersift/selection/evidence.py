@@ -15,7 +15,7 @@ EDGE_MARGIN = 4.0  # in Tracy-Widom deviations of the largest variance that nois
 DOUBTFUL, SURE = 2.0, 6.0  # z-scores of a column's dependence on the others
 LIKELY = 0.5  # the merit from which a column counts as carrying structure
 PAIR_WORK, PAIR_ROWS = 2**25, 400  # rows times pairs of columns, and the fewest rows
-FLAT = 2.3  # kurtosis less squared skewness: 3 for a normal column, 1 for two tight modes
+FLAT = 2.3  # kurtosis less squared skewness: 3 for a normal column, 1 for two values
 MOST_TESTED = 64
 FEW_LONE = 3
 # Columns without evidence are picked only when nothing else is left.
@@ -52,12 +52,14 @@ def describe(columns: Block, usable: np.ndarray) -> Shape:
     return Shape(Standardised(columns, mean, scale), first * scale, peakedness)
 
 
-def column_merits(shape: Shape, candidates: Candidates, rng: np.random.Generator) -> np.ndarray:
+def column_merits(
+    shape: Shape, weights: np.ndarray, candidates: Candidates, rng: np.random.Generator
+) -> np.ndarray:
     """Rate from 0 to 1 how surely each column carries structure. With no evidence, all get 1."""
     scores = _dependence(shape.table, candidates, rng)
     merits = np.clip((scores - DOUBTFUL) / (SURE - DOUBTFUL), 0, 1) ** 2
     if 1 < candidates.count <= MOST_PAIRED_COLUMNS and merits[candidates.usable].min() < LIKELY:
-        merits = np.maximum(merits, _paired_evidence(shape.table, candidates, rng) ** 2)
+        merits = np.maximum(merits, _paired_evidence(shape, weights, candidates, rng) ** 2)
     is_shared = merits >= LIKELY
     if lone := _with_modes(shape, ~is_shared):
         # Many unrelated columns with modes cut the rows into a grid, not into a few groups.
@@ -104,17 +106,18 @@ def _inflation(variances: np.ndarray, ratio: float) -> np.ndarray:
 
 
 def _paired_evidence(
-    table: Standardised, candidates: Candidates, rng: np.random.Generator
+    shape: Shape, weights: np.ndarray, candidates: Candidates, rng: np.random.Generator
 ) -> np.ndarray:
     """Compare few columns pair by pair, which sees links too weak to make a component."""
     faces = [candidates.columns(source)[0] for source in np.flatnonzero(candidates.widths).tolist()]
-    n_rows = table.columns.shape[0]
-    count = max(PAIR_WORK // len(faces) ** 2, PAIR_ROWS)
-    if count < n_rows:
-        table = table._replace(columns=table.columns[np.sort(rng.choice(n_rows, count, False))])
-    evidence = np.zeros(len(table.scale))
-    values = standardised(table.pick(faces).astype(np.float32), 1e-6)
-    evidence[faces] = dependence(values, rng).evidence
+    # The sample favours remote rows, among which the columns' spreads would seem related.
+    rate = min(max(PAIR_WORK // len(faces) ** 2, PAIR_ROWS) / weights.sum(), 1 / weights.max())
+    rows = np.flatnonzero(rng.random(len(weights)) < rate * weights)
+    evidence = np.zeros(len(shape.evenness))
+    if len(rows) > 1:
+        values = shape.table._replace(columns=shape.table.columns[rows]).pick(faces)
+        values = standardised(values.astype(np.float32), 1e-6)
+        evidence[faces] = dependence(values, shape.peakedness[faces] < 1.0001, rng).evidence
     return evidence
 
 

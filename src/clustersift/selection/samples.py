@@ -9,7 +9,7 @@ from clustersift.measures.folds import scrambled
 from clustersift.selection.targets import Target
 
 SAMPLE_CELLS = 2**24
-FEWEST_ROWS = 2000
+FEWEST_ROWS = 2000  # but down to a quarter of that where they would be over 8 times the cells
 NEVER_DENSE = 2**29  # cells; a sparse matrix this large has no dense twin to agree with
 CLASS_SHARE = 0.25  # of the sample is set aside, in equal parts, for the classes
 
@@ -22,7 +22,8 @@ def sample_size(asked: Any, rows: Rows, most: int) -> int:
         return int(asked)
     is_huge_and_sparse = rows.is_sparse and rows.n_rows * rows.n_columns > NEVER_DENSE
     cells = SAMPLE_CELLS * (16 if is_huge_and_sparse else 1)
-    return int(np.clip(cells // rows.n_columns, FEWEST_ROWS, most))
+    fewest = np.clip(8 * cells // rows.n_columns, FEWEST_ROWS // 4, FEWEST_ROWS)
+    return int(np.clip(cells // rows.n_columns, fewest, most))
 
 
 def draw_rows(target: Target, size: int, rng: np.random.Generator) -> np.ndarray:

@@ -162,7 +162,7 @@ class StructureSelector(Selector):
     ) -> Selection:
         scaled = scaling.apply_to_all(sample)
         shape = describe(scaled, candidates.usable)
-        merits = column_merits(shape, candidates, rng)
+        merits = column_merits(shape, weights, candidates, rng)
         # A column that is mostly one value says little about most rows.
         widths = candidates.widths[candidates.source_of].clip(1)
         emphasis = shape.evenness * np.sqrt(merits / widths)
