@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow.compute as pc
 
 from clustersift.tables.body import taken, text_columns
-from clustersift.tables.delimited import Dialect, as_utf8, padding_notes, split_rows
+from clustersift.tables.decoding import Dialect, as_utf8
 from clustersift.tables.names import distinct_names, tidy
 from clustersift.tables.options import ReadOptions
+from clustersift.tables.splitting import check_lengths, split_rows
 from clustersift.tables.table import Cells
 from clustersift.tables.wording import quoted
 
@@ -42,8 +43,8 @@ def read_arff(data: bytes, options: ReadOptions) -> Cells:
         dialect = Dialect(options.separator or separator, quote, "\\")
         padded = b"\n" * (first_line - 1) + body
         columns, lines, lengths = split_rows(padded, dialect, first_line, len(names))
-        filled = np.any([np.asarray(pc.binary_length(text)) for text in columns[:20]], axis=0)
-        notes += padding_notes(lines[filled & (lengths < len(names))])
+        filled = np.any([np.asarray(pc.binary_length(text)) for text in columns], axis=0)
+        notes += check_lengths(lines[filled], lengths[filled], len(names), len(names))
         columns = [taken(text, np.flatnonzero(filled)) for text in columns]
     return Cells(dict(zip(names, columns, strict=True)), notes, ",", from_text=True)
 

@@ -96,7 +96,9 @@ def _fit_numbers(whole: list[np.ndarray], rows: np.ndarray) -> tuple[Scaling, np
     steps = Scaling(median, low, high, zeros, zeros, ones)
     flags = (ordered == least[:, None]) | (ordered == greatest[:, None]) | np.isnan(ordered)
     is_flag = flags.all(axis=1) & (last >= 5)
-    logged = (least >= 0) & ~is_flag & (_skew(steps.apply(ordered.copy())) > LOG_ABOVE_SKEW)
+    # A long tail is not wild, so only values that lie much farther out are left out of the skew.
+    tails = Scaling(median, *_limits(ordered, last, 4 * _WILD), zeros, zeros, ones)
+    logged = (least >= 0) & ~is_flag & (_skew(tails.apply(ordered.copy())) > LOG_ABOVE_SKEW)
     if logged.any():
         steps = _with_logs(steps, ordered, last, logged)
 
@@ -135,13 +137,15 @@ def _spared(last: np.ndarray) -> np.ndarray:
     return np.where(last < 9, 0, np.log10(last + 1).astype(int))
 
 
-def _limits(ordered: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _limits(
+    ordered: np.ndarray, last: np.ndarray, wild: float = _WILD
+) -> tuple[np.ndarray, np.ndarray]:
     """Give the last tame value at an end that has wild ones, and else the limit of tameness."""
     inner_low, inner_high = _at(ordered, _spared(last)), _at(ordered, last - _spared(last))
     least, greatest = ordered[:, 0], _at(ordered, last)
     flat = inner_low == inner_high
     with np.errstate(over="ignore"):
-        margin = 2 * _WILD * (inner_high / 2 - inner_low / 2)
+        margin = 2 * wild * (inner_high / 2 - inner_low / 2)
         low = np.where(flat, least, inner_low - margin).clip(-_NO_LIMIT)
         high = np.where(flat, greatest, inner_high + margin).clip(max=_NO_LIMIT)
     first_tame = np.count_nonzero(ordered < low[:, None], axis=1)
@@ -165,8 +169,8 @@ def _with_logs(
     """Add logarithms. What is wild in a long tail is judged after them."""
     ordered, last = ordered[logged], last[logged]
     n_zeros = np.count_nonzero(ordered == 0, axis=1)
-    # A small value of the column itself takes the place of log1p's 1, so units do not matter.
-    unit = _at(ordered, n_zeros + (last - n_zeros) // LOG_QUANTILE)
+    # The lowest tenth of the positive values takes the place of log1p's 1, so units do not matter.
+    unit = _at(ordered, n_zeros + (last - n_zeros) // 10)
     unit = np.maximum(unit, _at(ordered, last) * 1e-100)
     ends = _limits(np.log1p(ordered / unit[:, None]), last)
     log_unit, low, high = steps.log_unit.copy(), steps.low.copy(), steps.high.copy()
@@ -174,9 +178,6 @@ def _with_logs(
     with np.errstate(over="ignore"):
         low[logged], high[logged] = (np.clip(np.expm1(end) * unit, 0, _NO_LIMIT) for end in ends)
     return replace(steps, log_unit=log_unit, low=low, high=high)
-
-
-LOG_QUANTILE = 10
 
 
 def _share_a_unit(sizes: np.ndarray, n_categories: int) -> bool:

@@ -31,17 +31,16 @@ def pandas_column(column: pa.ChunkedArray) -> Any:
     """Give an Arrow column as a NumPy or pandas array."""
     kind = column.type
     if pa.types.is_dictionary(kind):
-        values = kind.value_type
-        return pandas_column(
-            pa.chunked_array([c.dictionary_decode() for c in column.chunks], values)
-        )
+        plain = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
+        chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in column.chunks]
+        return pandas_column(pa.chunked_array(chunks, plain))
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return TEXT_DTYPE.__from_arrow__(column.cast(pa.large_string()))
     if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not column.null_count):
         return column.to_numpy()
     if pa.types.is_integer(kind) or pa.types.is_nested(kind):
         return pd.arrays.ArrowExtensionArray(column)
-    return column.to_pandas().array
+    return column.to_pandas()
 
 
 def named_columns(table: Any) -> dict[str, Any]:
@@ -68,7 +67,9 @@ def assembled(columns: Mapping[str, Any], index: Any = None) -> pd.DataFrame:
 def _array(column: Any) -> Any:
     if isinstance(column, pa.ChunkedArray):
         return as_pandas(column)
-    return column.array if isinstance(column, pd.Series) else column
+    if isinstance(column, pd.Series):
+        return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    return column
 
 
 def sample_numbers(n_rows: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from clustersift.tables.names import loose, tidy
@@ -20,7 +21,8 @@ _GAP, _NUMBER, _DIGITS_FIRST, _WORDS = range(4)
 _IS_NUMBER = re.compile(r"\W{0,3}\d[\d.,' \xa0\u202f]*([eE][-+]?\d+)?\W{0,2}|[-+]?inf")
 _STARTS_WITH_DIGITS = re.compile(r"\W{0,3}\d")
 FILLER = r"[\s,;|]*"
-RULE = r"[-=_*+~:|\s]*[-=_*~]{3}[-=_*+~:|\s]*"
+RULE = r"[-=_*+~:|\s]*[-=_*~]{3}[-=_*+~:|\s]*|```\w*"
+_IS_UNIT = re.compile(r"|-|[%\u00b0$\u20ac\u00a3]\w?|[(\[]\D.*[)\]]")
 _IS_FILLER, _IS_RULE = re.compile(FILLER), re.compile(RULE)
 
 
@@ -40,6 +42,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
     ]
     if not numbers:
         raise ValueError("There is no table: " + _why_empty(options))
+    head = [_uncommented(row, head[numbers[-1]]) for row in head]
     rows = [head[i][:_JUDGED_COLUMNS] for i in numbers]
     kinds = _column_kinds(rows)
     first = 0 if options.skip_rows is not None else _count_titles(rows, kinds)
@@ -62,7 +65,17 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
     at = numbers[first : first + n_header]
     if len(at) > 1:
         notes.append(f"Took {len(at)} rows as the header. --header-rows changes that.")
-    return Layout(_names([head[i] for i in at]), at[-1] + 1, notes, [head[i] for i in at])
+    names = _names([head[i] for i in at])
+    if first and numbers[first - 1] == at[0] - 1:
+        names = _under_groups(names, head[at[0] - 1])
+    return Layout(names, at[-1] + 1, notes, [head[i] for i in at])
+
+
+def _uncommented(row: Row, data: Row) -> Row:
+    """Join the # of "# x y", which NumPy puts above space-separated data, to the first name."""
+    if len(row) == len(data) + 1 > 1 and row[0] == "#":
+        return [f"# {row[1]}", *row[2:]]
+    return row
 
 
 def _why_empty(options: ReadOptions) -> str:
@@ -86,9 +99,11 @@ def _kind(cell: str) -> int:
 
 def _column_kinds(rows: Sequence[Row]) -> list[int]:
     """Give the commonest kind of cell in each column, in the rows that are surely data."""
-    widest = max(map(_n_filled, rows))
-    full = [row for row in rows if 2 * _n_filled(row) > widest]
-    body = (full if len(full) > 1 else rows)[len(full) // 2 :][-40:]
+    widest = sorted(map(_n_filled, rows))[-2:][0]
+    full = [row for row in rows if 2 * _n_filled(row) > widest] or rows
+    body = full[len(full) // 2 :][-40:]
+    usual_length = sorted(map(len, body))[len(body) // 2]
+    body = [row for row in body if len(row) <= usual_length]
     counts: list[Counter[int]] = [Counter() for _ in range(max(map(len, body)))]
     for row in body:
         for count, cell in zip(counts, row, strict=False):
@@ -124,8 +139,12 @@ def _is_title(row: Row, below: Sequence[Row], kinds: Sequence[int], used: Sequen
     filled = _filled(row)
     if len(filled) == 1 and len(used) > 1 and filled[0] <= used[0]:
         return _kind(row[filled[0]]) != _NUMBER or _header_follows(row, below, kinds)
-    if row[filled[0]].lstrip().startswith("#") and len(row) != len(below[-1]):
-        return True
+    if row[0].startswith("#"):  # a comment, unless it is the last line above the data
+        after = below[0]
+        if (after[0].startswith("#") and row[0] != "#") or (_wordiness(after, kinds) or 0) > 0.5:
+            return True
+        if len(row) != len(after):
+            return True
     # Space-separated titles can have as many words as the table has columns, or more.
     odd_length = abs(len(row) - len(below[-1])) > 0 and len(below[0]) == len(below[-1])
     if odd_length and _wordiness(below[0], kinds) == 1 and _n_filled(below[0]) >= len(used) - 1:
@@ -157,9 +176,9 @@ def _count_header_rows(
     count = 1
     for row in rows[1:-1]:
         over_numbers = sum(_kind(c) > kind > _GAP for c, kind in zip(row, kinds, strict=False))
-        bracketed = all(cell.strip()[:1] in "([" for cell in row)
-        # One word among numbers is a stray cell, not a row of units.
-        if _wordiness(row, kinds) != 1 or (over_numbers < min(2, n_numeric + 1) and not bracketed):
+        # One word among numbers is a stray cell, but [kg] and a row of dashes are units.
+        wordy = _wordiness(row, kinds) == 1 and over_numbers >= min(2, n_numeric + 1)
+        if not wordy and not all(_IS_UNIT.fullmatch(cell.strip()) for cell in row):
             break
         count += 1
     return count
@@ -191,7 +210,7 @@ def _is_header(rows: Sequence[Row], kinds: Sequence[int], known: Sequence[str], 
 
 
 def _is_whole(cell: str) -> bool:
-    return cell.strip().isdigit()
+    return cell.strip().removeprefix("-").isdigit()
 
 
 def _is_axis(row: Row, below: Sequence[Row]) -> bool:
@@ -204,10 +223,17 @@ def _is_axis(row: Row, below: Sequence[Row]) -> bool:
     others = [other for other in below[:20] if other is not row]
     if years:
         return not any(1800 <= x <= 2200 for o in others[:3] for x in _ordered_numbers(o) or [])
-    if counting and values[0] == 0 and not all(_is_whole(cell) for o in others for cell in o):
+    fractions = [not _is_whole(cell) for o in others for cell in o if _kind(cell) == _NUMBER]
+    if (
+        len(values) > 2
+        and all(map(float.is_integer, values))
+        and sum(fractions) > 0.8 * len(fractions)
+    ):
         return True
     in_order = sum(_ordered_numbers(other) is not None for other in others)
-    return len(values) >= (4 if counting else 7) and 2 * in_order < len(others)
+    return len(values) >= (
+        3 if counting and values[0] == 0 and len(others) > 9 else 7
+    ) and 2 * in_order < len(others)
 
 
 def _ordered_numbers(row: Row) -> list[float] | None:
@@ -229,6 +255,8 @@ def _names(rows: Sequence[Row]) -> list[str]:
     grid = [["" if _IS_FILLER.fullmatch(cell) else tidy(cell) for cell in row] for row in rows]
     grid = [row + [""] * (width - len(row)) for row in grid]
     names = grid[0]
+    if names[0].startswith("# ") and names[0][2:].isidentifier():
+        names[0] = names[0][2:]
     for lower in grid[1:]:
         uses = Counter(names)
         names = [
@@ -236,3 +264,13 @@ def _names(rows: Sequence[Row]) -> list[str]:
             for name, below in zip(names, lower, strict=True)
         ]
     return names
+
+
+def _under_groups(names: list[str], above: Row) -> list[str]:
+    """Tell repeated names apart by the merged cells above them."""
+    if _n_filled(above) < 2:
+        return names
+    uses = Counter(names)
+    groups = accumulate([*above, *[""] * len(names)], lambda last, cell: cell.strip() or last)
+    pairs = zip(groups, names, strict=False)
+    return [tidy(f"{group} {name}") if name and uses[name] > 1 else name for group, name in pairs]

@@ -51,7 +51,9 @@ def transposed(matrix: Matrix) -> Matrix:
     names = matrix.row_info.iloc[:, 0] if matrix.row_info.shape[1] else None
     numbered = matrix.names == tuple(map(str, range(len(matrix.names))))
     row_info = None if numbered else pd.DataFrame({ROW_NAME: matrix.names})
-    return replace(as_matrix(matrix.values.T, names, row_info), notes=matrix.notes)
+    return replace(
+        as_matrix(matrix.values.T, names, row_info), notes=matrix.notes, inputs=matrix.inputs
+    )
 
 
 def read_npy(source: Source) -> np.ndarray:
@@ -92,8 +94,8 @@ def read_matrix_market(source: Source) -> Matrix:
         return matrix
     named = as_matrix(matrix.values, cells[1], pd.DataFrame({ROW_NAME: genes[1]}))
     note = (
-        f"Took names from {genes[0].name} and {cells[0].name}. The rows are genes; "
-        "--transpose makes them the cells."
+        f"Took names from {genes[0].name} and {cells[0].name}. The file's rows are genes; "
+        "with --transpose they are cells."
     )
     return replace(named, notes=(note,), inputs=(genes[0], cells[0]))
 

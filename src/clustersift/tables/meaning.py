@@ -34,7 +34,7 @@ from clustersift.tables.spellings import (
     settle_dates,
     settle_decimals,
 )
-from clustersift.tables.text import as_text
+from clustersift.tables.text import as_text, matching
 from clustersift.tables.values import kind_of, read_column, without_codes
 from clustersift.tables.wording import counted, listed, quoted
 
@@ -108,6 +108,8 @@ def understand(
         column = _judged(drafts[j], place, profiles[names[j]])
         if names[j] == target:
             return replace(column, role=TARGET, reason="you chose it")
+        if wished.get(names[j]) == NUMBER and not column.n_distinct:
+            raise ValueError(f"Column {quoted(names[j])} holds no number. Give it another role.")
         if names[j] in wished:
             return replace(column, role=wished[names[j]], reason="you chose so")
         if names[j] in known:
@@ -115,7 +117,8 @@ def understand(
         return column
 
     columns = tuple(each(judge, range(len(names))))
-    values = {d.name: _presented(d, cells[d.name], profiles[d.name]) for d in drafts}
+    pairs = zip(drafts, columns, strict=True)
+    values = {d.name: _presented(d, c, cells[d.name], profiles[d.name]) for d, c in pairs}
     return Meaning(values, columns, notes, doubts)
 
 
@@ -220,11 +223,15 @@ def _judged(draft: Draft, place: roles.Place, profile: Profile | None) -> Column
     return Column(draft.name, role, reason, draft.spelling, len(draft.cells) - n_filled, n_distinct)
 
 
-def _presented(draft: Draft, cells: Any, profile: Profile | None) -> Any:
-    """Give whole numbers as integers, and typed cells in their own type, where none is missing."""
-    if profile is None or profile.n_filled < len(draft.cells):
+def _presented(draft: Draft, column: Column, cells: Any, profile: Profile | None) -> Any:
+    """Give integers, booleans and typed cells in their own type, where none is missing."""
+    if column.n_missing or draft.spelling.kind == DATE:
         return draft.cells
+    if profile is None:
+        text = as_text(draft.cells)
+        truths = column.n_distinct <= 2 and matching(pc.unique(text), "^(true|false)$").all()
+        return matching(text, "t") if truths else draft.cells
     if kind_of(cells) in "biuf":
-        return np.asarray(cells) if isinstance(cells.dtype, np.dtype) else cells.array
+        return cells
     exact = profile.is_whole and max(-profile.lows[0], profile.highs[0]) < LARGEST_EXACT
     return draft.cells.astype(np.int64) if exact else draft.cells

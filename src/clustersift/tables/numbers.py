@@ -119,10 +119,11 @@ def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def _mark_groups_thousands(digits: Any, doubtful: np.ndarray, bare: np.ndarray) -> bool:
-    """Beside 669, three decimals would not be kept in 3.750, nor needed twenty times running."""
+    """Beside 669, three decimals would not be kept in 3.750, nor be the only kind to occur."""
     if not (bare & ~matching(digits, "^0$")).any() or (bare & matching(digits, r"\d{4}")).any():
         return False
-    return bool(doubtful.sum() >= 20 or (doubtful & matching(digits, "0$")).any())
+    many = doubtful.sum() >= 20 or (bare & matching(digits, r"\d{3}")).sum() >= 5
+    return bool(many or (doubtful & matching(digits, "0$")).any())
 
 
 def read_numbers(text: Text, spelling: Spelling) -> tuple[np.ndarray, list[str]]:

@@ -131,7 +131,7 @@ def text_role(place: Place, text: Text, counts: np.ndarray) -> tuple[str, str]:
     if named_as_identifier(place) and (n_distinct > 2 or n_filled == 2):
         return IDENTIFIER, "its name says so"
     mostly_distinct = n_distinct > max(0.5 * n_filled, 8) or n_distinct == n_filled > 2
-    scattered = np.sort(counts)[-MOST_LEVELS:].sum() < 0.5 * n_filled
+    scattered = np.sort(counts)[-MOST_LEVELS:].sum() <= 0.5 * n_filled
     n_words = pc.mean(pc.count_substring(spread(text.drop_null(), 2000), " ")).as_py() + 1
     if n_words >= 4 and (mostly_distinct or scattered):
         return TEXT, "it holds phrases that seldom repeat"

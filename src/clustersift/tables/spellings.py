@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
@@ -48,12 +49,18 @@ def first_look(name: str, cells: Any, blank: Mapping[str, Spelling], kind: str |
         raise ValueError(f"Complex data not supported: column {quoted(name)} must be split in two.")
     if letter in "Mm":
         return Draft(name, cells, blank[DATE])
-    if letter in "biuf" and kind != TEXT:
+    too_long = letter in "iu" and kind != NUMBER and _greatest(cells) >= LARGEST_EXACT
+    if letter in "biuf" and kind != TEXT and not too_long:
         return Draft(name, cells, blank[NUMBER])
     text = as_text(cells)
     if kind != TEXT and (draft := _as_amounts(name, text, blank, kind)):
         return draft
     return Draft(name, text, _text_spelling(text, blank[TEXT]))
+
+
+def _greatest(integers: Any) -> int:
+    greatest = integers.max() if isinstance(integers, np.ndarray) else pd.Series(integers).max()
+    return 0 if pd.isna(greatest) else int(greatest)
 
 
 def _as_amounts(name: str, text: Text, blank: Mapping[str, Spelling], kind: str | None) -> Any:

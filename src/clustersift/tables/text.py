@@ -105,6 +105,7 @@ def category_key(cell: str, keep_case: bool = False) -> str:
         digits = whole.lstrip("+-").lstrip("0") or "0"
         number = f"{digits}.{fraction.rstrip('0')}".rstrip(".")
         return "-" + number if key[0] == "-" and number != "0" else number
+    key = key.removesuffix(".") or key
     return key if keep_case else _TRUTHS.get(key.casefold(), key.casefold())
 
 

@@ -1,0 +1,95 @@
+"""Bytes as text, and how its lines are cut into cells. Libraries decide both; we pick the sample."""
+
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from clustersift.tables.layout import HEAD_ROWS
+
+SEPARATORS = ",;\t| "
+_DETECTOR_BYTES = 2**16
+_SAMPLE_LINES, _SAMPLE_CELLS, _LONG_LINE = 40, 40, 1000
+_FIRST_CELLS = re.compile(
+    rf'(?:(?:"[^"]*"|[^\t;,|"])*[\t;,|]){{{_SAMPLE_CELLS}}}|(?:\S* ){{{_SAMPLE_CELLS}}}|.{{0,{_LONG_LINE}}}'
+)
+
+
+class Dialect(NamedTuple):
+    """How a line is cut into cells."""
+
+    separator: str
+    quote: str = '"'
+    escape: str | None = None
+
+
+def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
+    """Give text as UTF-8 without a byte-order mark, and a note if the encoding was a guess."""
+    notes = []
+    if encoding is None and data.isascii() and b"\0" not in data[:_DETECTOR_BYTES]:
+        return data, []
+    if encoding is None:
+        import chardet
+
+        era = chardet.EncodingEra.MODERN_WEB
+        found = chardet.detect(_telling_part(data), encoding_era=era, prefer_superset=True)
+        if found["encoding"] is None:
+            raise ValueError("The file is not text. If it is, give its --encoding.")
+        encoding = found["encoding"]
+        if not encoding.lower().startswith("utf") and not data.isascii():
+            notes.append(f"Read the text as {encoding}; --encoding gives another.")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode(), notes
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise ValueError(
+            f"Line {line} is not {encoding} text. Give the file's --encoding, such as cp1252."
+        ) from None
+
+
+def _telling_part(data: bytes) -> bytes:
+    """Give a long file from its first line that is not plain ASCII, since only those tell."""
+    for start in range(0, len(data), _DETECTOR_BYTES):
+        if not data[start : start + _DETECTOR_BYTES].isascii():
+            break
+    else:
+        start = 0
+    start = data.rfind(b"\n", 0, start) + 1 if b"\0" not in data[:1000] else 0
+    return data[start : start + 3 * _DETECTOR_BYTES]
+
+
+def lines_of(data: bytes) -> Iterator[str]:
+    """Give UTF-8 text line by line, whichever line ends it has."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
+
+
+def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
+    """Find the separator, unless it is given, and the way of quoting."""
+    import clevercsv
+
+    lines = _table_lines(data, skip_rows)
+    common = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 2]
+    candidates = [separator] if separator else common or list(SEPARATORS[:-1])
+    sample = "\n".join(lines) + "\n"
+    found = clevercsv.Detector().detect(sample, delimiters=candidates) if lines else None
+    if found is None:
+        return Dialect(candidates[0])
+    escape = "\\" if found.escapechar == "\\" and '\\"' in sample else None
+    single = found.quotechar == "'" and '"' not in sample
+    return Dialect(found.delimiter or candidates[0], "'" if single else '"', escape)
+
+
+def _table_lines(data: bytes, skip_rows: int) -> list[str]:
+    """Give lines of the table itself, and not of its titles, comments or footnotes."""
+    blocks: list[list[str]] = [[]]
+    for line in islice(lines_of(data), skip_rows, skip_rows + HEAD_ROWS):
+        line = line.rstrip("\r\n")
+        if not line.strip():
+            blocks.append([])
+        elif not line.startswith("# "):
+            blocks[-1].append(_FIRST_CELLS.match(line)[0] if len(line) > _LONG_LINE else line)  # type: ignore[index]
+    lines = max(blocks, key=len)
+    if len(lines) < 3:
+        lines = [line for block in blocks for line in block]
+    return lines[len(lines) // 3 :][:_SAMPLE_LINES] if len(lines) > 12 else lines

@@ -1,0 +1,120 @@
+import errno
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+from python_calamine import CalamineWorkbook
+from scipy import sparse
+
+from clustersift.tables.atomic import whole_file
+from clustersift.tables.reading import open_table, read_table
+from clustersift.tables.writing import check_destination, write_rows, write_table
+
+TEXT = (
+    "id,card,level,said\n"
+    "0007,12345678901234567891,1.50,=1+1\n"
+    '0008,12345678901234567892,-999,"a, ""b""\nc"\n'
+    "0009,12345678901234567893,-999, <r>x</r>\n"
+    "0010,12345678901234567894,2.25,<r>x</r>\n"
+    "0011,12345678901234567895,3,http://example.org\n"
+)
+
+
+def test_csv_rows_are_written_as_they_were(opened, tmp_path):
+    table = opened(TEXT)
+    assert table.frame["level"].isna().sum() == 2
+    write_rows(table, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text() == TEXT
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet"])
+def test_typed_formats_keep_text_as_text_and_numbers_as_numbers(opened, tmp_path, suffix):
+    path, table = tmp_path / f"out.{suffix}", opened(TEXT)
+    write_rows(table, path, add={"cluster": np.arange(5)})
+    if suffix == "xlsx":
+        names, *rows = (
+            CalamineWorkbook.from_path(path)
+            .get_sheet_by_index(0, load_merged_cells=False)
+            .to_python()
+        )
+        written = pd.DataFrame(rows, columns=names)
+    else:
+        written = pd.read_parquet(path)
+    levels = {"level": [1.5, -999, -999, 2.25, 3], "cluster": [0, 1, 2, 3, 4]}
+    assert written.to_dict("list") == table.cells.to_dict("list") | levels
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.TSV", "t.csv.gz", "t.xlsx", "t.parquet", "t"])
+def test_a_frame_survives_each_format(tmp_path, customers, name):
+    write_table(customers, tmp_path / name)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+    assert read_table(tmp_path / name).to_dict("list") == customers.to_dict("list")
+
+
+def test_an_added_column_never_replaces_one(opened, tmp_path):
+    notes = write_rows(opened("x,cluster\n1,a\n2,b\n"), tmp_path / "o.csv", {"cluster": [0, 1]})
+    assert (tmp_path / "o.csv").read_text() == "x,cluster,cluster_2\n1,a,0\n2,b,1\n"
+    assert "'cluster_2'" in notes[0]
+
+
+def test_a_matrix_gives_its_rows_and_kept_columns(tmp_path):
+    write_rows(open_table(sparse.eye_array(2)), tmp_path / "o.csv", {"cluster": [0, 1]}, keep=["1"])
+    assert (tmp_path / "o.csv").read_text() == "row,1,cluster\n0,0,0\n1,1,1\n"
+
+
+@pytest.mark.parametrize("name", ["parts", "all.csv"])
+def test_a_lazy_table_is_written_in_order(tmp_path, customers, name):
+    dd = pytest.importorskip("dask.dataframe")
+    table = open_table(dd.from_pandas(customers, npartitions=4))
+    add = {"twice": table.frame["visits"].to_dask_array() * 2, "row": np.arange(60)}
+    write_rows(table, tmp_path / name, add)
+    expected = customers.assign(twice=2 * customers["visits"], row=np.arange(60))
+    assert read_table(tmp_path / name).to_dict("list") == expected.to_dict("list")
+
+
+@pytest.mark.parametrize("link", [None, os.symlink, os.link])
+def test_the_input_is_never_overwritten(saved, tmp_path, link):
+    path = out = saved(TEXT)
+    if link:
+        link(path, out := tmp_path / "link.csv")
+    with pytest.raises(ValueError, match="is the input"):
+        write_rows(open_table(path), out, {"cluster": np.arange(5)})
+    assert path.read_text() == TEXT
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt(), OSError(errno.ENOSPC, "No space")])
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, tmp_path, failure):
+    path = saved("old")
+
+    def write():
+        with whole_file(path) as temporary:
+            temporary.write_text("half")
+            raise failure
+
+    with pytest.raises(type(failure)):
+        write()
+    assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_a_replaced_file_stays_private(saved):
+    path = saved("old")
+    path.chmod(0o600)
+    write_table(pd.DataFrame({"a": [1]}), path)
+    assert (path.stat().st_mode & 0o777, path.read_text()) == (0o600, "a\n1\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [("a.json", "End it in"), ("no/a.csv", "does not exist"), (".", "is a folder")],
+)
+def test_bad_destinations_are_refused_early(tmp_path, name, said):
+    with pytest.raises((ValueError, OSError), match=said):
+        check_destination(tmp_path / name, table=True)
+
+
+@pytest.mark.parametrize("cells", [np.zeros(2**20), ["x" * 40_000]])
+def test_what_excel_would_cut_short_is_refused(tmp_path, cells):
+    with pytest.raises(ValueError, match=r"Write \.csv or \.parquet"):
+        write_table(pd.DataFrame({"a": cells}), tmp_path / "o.xlsx")
+    assert not list(tmp_path.iterdir())
