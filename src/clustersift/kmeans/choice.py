@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
-from clustersift.kmeans.choice_scores import Trial, judge, usefulness
+from clustersift.kmeans.choice_scores import Trial, judge_path, usefulness
 from clustersift.kmeans.partition import Points
 from clustersift.measures.grouping import falls_apart, has_groups
 
@@ -15,7 +15,7 @@ SIZES_TO_SEARCH = (2, 3, 4, 6, 10, 16)
 FEWEST_ROWS_PER_CLUSTER = 3
 CLEAR_SILHOUETTE = 0.5
 # The powers of k that scores are divided by. Cutting a continuum finely tells nothing new.
-THRIFT_WITH_GROUPS, THRIFT_WITHOUT = 0.05, 0.4
+THRIFT_WITH_GROUPS, THRIFT_WITHOUT = 0.07, 0.4
 
 
 @dataclass(frozen=True)
@@ -60,36 +60,41 @@ def choose_clusters(
 
     `points` is a sample in memory, dense or CSR, and `weights` says how much each stands for.
     """
-    if len(path) < 2:
-        return ClusterChoice(1, False, (), (), False)
-    if weights is not None:
-        points, weights = points[weights > 0], weights[weights > 0] / weights.max()
+    if weights is not None and not weights.all():
+        points, weights = points[weights > 0], weights[weights > 0]
     held = Points(points, weights)
-    trials = [judge(held, centres) for centres in path]
-    sizes = np.arange(2, len(path) + 1)
+    trials = judge_path(held, path)
+    if len(trials) < 2:
+        return ClusterChoice(1, False, (), (), False)
+    sizes = np.arange(2, len(trials) + 1)
     merits = usefulness(trials)
     scores = merits / sizes**THRIFT_WITH_GROUPS
     best = int(sizes[scores.argmax()])
 
-    if _needs_more(held, trials[-1], rng):
-        best, grouped = len(path), True
+    most = max(held.n_rows // FEWEST_ROWS_PER_CLUSTER, 2)
+    others = [k for k in SIZES_TO_SEARCH if k != best and k <= min(most, len(trials))]
+    partitions = [trials[k - 1].labels for k in (best, *others)]
+    grouped, at_edge = has_groups(points, held.weights, partitions, rng), False
+    if grouped:
+        best, at_edge = _look_past_edge(held, trials, best, rng)
     else:
-        most = max(held.n_rows // FEWEST_ROWS_PER_CLUSTER, 2)
-        others = [k for k in SIZES_TO_SEARCH if k != best and k <= min(most, len(path))]
-        partitions = [trials[k - 1].labels for k in (best, *others)]
-        grouped = has_groups(points, held.weights, partitions, rng)
-    if not grouped:
         scores = merits / sizes**THRIFT_WITHOUT
         best = int(sizes[scores.argmax()])
-    at_edge = grouped and best == len(path) and trials[-1].error > 0
     return ClusterChoice(best, grouped, tuple(sizes.tolist()), tuple(scores.tolist()), at_edge)
 
 
-def _needs_more(points: Points, last: Trial, rng: np.random.Generator) -> bool:
-    """Are the most clusters allowed well apart, and is the loosest of them still several groups?"""
-    if last.silhouette < CLEAR_SILHOUETTE or last.error == 0:
-        return False
-    members = np.flatnonzero(last.labels == last.loosest)
-    if len(members) < 4 * FEWEST_ROWS_PER_CLUSTER:
-        return False
-    return falls_apart(points.matrix[members], points.weights[members], rng)
+def _look_past_edge(
+    points: Points, trials: Sequence[Trial], best: int, rng: np.random.Generator
+) -> tuple[int, bool]:
+    """Give the best k, and whether there may be more groups than the longest solution has.
+
+    The last k has no knee to speak for it. It wins if it is as clear as the best, and even its
+    loosest cluster is still several groups.
+    """
+    last = trials[-1]
+    if last.error == 0:
+        return best, False
+    loosest = points.matrix[last.loosest], points.weights[last.loosest]
+    if last.silhouette > CLEAR_SILHOUETTE and falls_apart(*loosest, rng):
+        return len(trials) if last.silhouette >= trials[best - 1].silhouette else best, True
+    return best, best == len(trials)

@@ -18,10 +18,20 @@ class Trial(NamedTuple):
     error: float
     silhouette: float
     parting: float  # the share of pairs of rows that are in different clusters
-    loosest: int  # the cluster with the largest error
+    loosest: np.ndarray  # the rows of the cluster with the largest error
 
 
-def judge(points: Points, centres: np.ndarray) -> Trial:
+def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[Trial]:
+    """Measure each solution, up to the first that gives every distinct row its own cluster."""
+    trials = []
+    for centres in path:
+        trials.append(_judge(points, centres))
+        if trials[-1].error == 0:
+            break
+    return trials
+
+
+def _judge(points: Points, centres: np.ndarray) -> Trial:
     """Measure a solution in time linear in the rows.
 
     The silhouette takes root mean square distances to a cluster's rows for the mean ones, since
@@ -40,9 +50,15 @@ def judge(points: Points, centres: np.ndarray) -> Trial:
     outside = points.costs(rivals, partition.centres) + spreads.take(rivals)
     clarity = np.maximum(1 - np.sqrt(inside / (outside + 1e-300)), 0) * (counts > 1).take(labels)
     parting = max(1 - float(masses @ masses), 0.0)
-    return Trial(
-        labels, float(errors.sum()), float(shares @ clarity), parting, int(errors.argmax())
-    )
+    loosest = np.flatnonzero(labels == errors.argmax())
+    # Rounding leaves equal rows a little away from their own mean.
+    exact = not len(loosest) or (np.ptp(costs[loosest]) == 0 and _all_equal(points, loosest))
+    error = 0.0 if exact else float(errors.sum())
+    return Trial(labels, error, float(shares @ clarity), parting, loosest)
+
+
+def _all_equal(points: Points, rows: np.ndarray) -> bool:
+    return not abs(points.matrix[rows[1:]] - points.matrix[rows[:-1]]).sum()
 
 
 def usefulness(trials: Sequence[Trial]) -> np.ndarray:

@@ -13,14 +13,18 @@ from clustersift.engine.rows import Block
 from clustersift.measures.grouping_valleys import has_valley
 from clustersift.measures.grouping_view import View, view_of
 
-VALLEY_BAR, TIGHTNESS_BAR, SPLIT_BAR = 8.5, 3.0, 2.8
+# More rows give chance more stretches to work on, so the bar for a valley rises with them.
+VALLEY_ROWS, VALLEY_BARS = (6, 30, 250, 2000), (5.0, 8.5, 8.5, 11.5)
+PLAIN_VALLEY_BAR, TIGHTNESS_BAR, SPLIT_BAR = 15.0, 3.0, 2.8
 FEWEST_REPEATS = 3
 SPOKES_PER_PARTITION = 5
 TUBE_SHARES, FEWEST_IN_TUBE = (1, 0.3, 0.08), 30
 SPLIT_AXES = 3
 # The share of its variance that the best cut explains, in a normal and in a uniform variable.
 BELL_SPLIT, FLAT_SPLIT = 2 / np.pi, 3 / 4
-LEAST_SPLIT, FEWEST_COLUMNS_FOR_BELL = 0.68, 4
+FEWEST_COLUMNS_FOR_BELL = 4
+# With many rows, real lumps show a valley, and a slight flatness is only a broad continuum.
+LUMP_ROWS, LUMP_SPLITS = (600, 2000), (0.68, 0.72)
 
 
 def has_groups(
@@ -36,11 +40,17 @@ def has_groups(
     """
     weights = np.ones(points.shape[0]) if weights is None else weights / weights.max()
     view = view_of(points, weights, rng)
+    kinds = _kinds_of_row(view)
+    if _rows_repeat(view, kinds):
+        return True
+    if _has_copied_rows(view, kinds):
+        _, firsts = np.unique(kinds, return_index=True)
+        view = view_of(points[firsts], np.bincount(kinds, weights), rng)
+        partitions = [labels[firsts] for labels in partitions]
     return (
-        _rows_repeat(view)
-        or any(_are_tight(view, labels) for labels in partitions)
+        any(_are_tight(view, labels) for labels in partitions)
         or _splits_better_than_flat(view)
-        or _has_valley(view, _lines(view, partitions))
+        or _has_valley(view, partitions)
         or _splits_better_than_bell(view)
     )
 
@@ -48,25 +58,37 @@ def has_groups(
 def falls_apart(points: Block, weights: np.ndarray, rng: np.random.Generator) -> bool:
     """Say whether one cluster's rows are plainly several groups. Quicker and less keen."""
     view = view_of(points, weights / weights.max(), rng)
-    main_axis = view.axes[0], view.weights
-    return _rows_repeat(view) or _splits_better_than_flat(view) or has_valley(*main_axis, 20)
+    return _splits_better_than_flat(view) or has_valley(
+        view.axes[0], view.weights, PLAIN_VALLEY_BAR
+    )
 
 
-def _rows_repeat(view: View) -> bool:
-    """Are there few distinct rows, and far fewer than independent columns would make?"""
-    most_kinds = len(view.weights) / FEWEST_REPEATS
-    varying = [column for column in view.distinct if len(column.values) > 1]
-    if not varying or max(len(column.values) for column in varying) > most_kinds:
-        return False
-    if len(varying) == 1:
-        return len(varying[0].values) <= 3
-    kinds = varying[0].places
-    for column in varying[1:]:
+def _kinds_of_row(view: View) -> np.ndarray:
+    """Number the rows so that equal ones, and only those, share a number."""
+    kinds = np.zeros(len(view.weights), np.intp)
+    for column in view.varying:
         _, kinds = np.unique(kinds * len(column.values) + column.places, return_inverse=True)
-        if kinds.max() >= most_kinds:
-            return False
-    apart = sum(_entropy(column.places, view.weights) for column in varying)
+        if kinds.max() == len(kinds) - 1:
+            break
+    return kinds
+
+
+def _rows_repeat(view: View, kinds: np.ndarray) -> bool:
+    """Are there few distinct rows, and far fewer than independent columns would make?"""
+    n_kinds = kinds.max() + 1
+    if not 1 < n_kinds <= min(len(kinds) / FEWEST_REPEATS, 3 * np.sqrt(len(kinds))):
+        return False
+    if len(view.varying) == 1:
+        return bool(n_kinds <= 3)
+    apart = sum(_entropy(column.places, view.weights) for column in view.varying)
     return apart > 1.5 * _entropy(kinds, view.weights)
+
+
+def _has_copied_rows(view: View, kinds: np.ndarray) -> bool:
+    """Rows that agree in two fine-grained columns are one observation, entered more than once."""
+    n_kinds = kinds.max() + 1
+    n_fine = sum(len(column.values) > 0.7 * n_kinds for column in view.varying)
+    return bool(n_fine >= 2 and FEWEST_IN_TUBE <= n_kinds < 0.95 * len(kinds))
 
 
 def _entropy(labels: np.ndarray, weights: np.ndarray) -> float:
@@ -89,19 +111,23 @@ def _are_tight(view: View, labels: np.ndarray) -> bool:
     return bool(evidence.sum() - evidence.max() > TIGHTNESS_BAR + len(widths) / 2)
 
 
-def _has_valley(view: View, lines: Iterator[tuple[np.ndarray, np.ndarray]]) -> bool:
-    bar = min(VALLEY_BAR, 1.5 + 2 * np.log(len(view.weights)))  # few rows give few chances
-    return any(has_valley(positions, weights, bar) for positions, weights in lines)
+def _has_valley(view: View, partitions: Sequence[np.ndarray]) -> bool:
+    """Does the density dip between two peaks along an axis, a column or a tube?"""
+    bar = float(np.interp(np.log(len(view.weights)), np.log(VALLEY_ROWS), VALLEY_BARS))
+    column_bar = bar + np.log(max(len(view.columns) / 4, 1))
+    return (
+        any(has_valley(axis, view.weights, bar) for axis in view.axes)
+        or any(has_valley(column, view.weights, column_bar) for column in view.columns)
+        or any(has_valley(*tube, bar) for tube in _tubes(view, partitions))
+    )
 
 
-def _lines(view: View, partitions: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield positions and weights along the axes, the columns, and tubes between clusters.
+def _tubes(view: View, partitions: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield the positions and weights of the rows near lines from one cluster to another.
 
     A tube is convex and passes through the thick of the rows. So it has one peak if they have,
     which is not true of the union of two clusters.
     """
-    for positions in (*view.axes, *view.columns):
-        yield positions, view.weights
     n_rows = len(view.weights)
     counts = {min(max(int(share * n_rows), FEWEST_IN_TUBE), n_rows) for share in TUBE_SHARES}
     for labels in partitions:
@@ -148,7 +174,7 @@ def _splits_better_than_bell(view: View) -> bool:
 
     In a few columns, a mere slanted box looks the same.
     """
-    if sum(len(column.values) > 1 for column in view.distinct) < FEWEST_COLUMNS_FOR_BELL:
+    if len(view.varying) < FEWEST_COLUMNS_FOR_BELL:
         return False
     shares = view.weights / view.weights.sum()
     order = np.argsort(view.columns, axis=1)
@@ -162,7 +188,8 @@ def _splits_better_than_bell(view: View) -> bool:
         min(_split(axis, shares), _split(normal, shares))
         for axis, normal in zip(view.axes[:SPLIT_AXES], normal_axes, strict=False)
     )
-    return any(split > LEAST_SPLIT and _beats(split, BELL_SPLIT, shares) for split in splits)
+    least = np.interp(len(shares), LUMP_ROWS, LUMP_SPLITS)
+    return any(split > least and _beats(split, BELL_SPLIT, shares) for split in splits)
 
 
 def _split(values: np.ndarray, shares: np.ndarray) -> float:

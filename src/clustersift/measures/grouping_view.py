@@ -25,11 +25,11 @@ class Column(NamedTuple):
 class View(NamedTuple):
     """Each matrix has a row for each column or axis, and an entry for each point."""
 
-    distinct: list[Column]  # the columns that weigh most on the axes
-    columns: np.ndarray  # the same, blurred
+    columns: np.ndarray  # those that weigh most on the axes, blurred
     axes: np.ndarray  # principal components of the table with those columns blurred
     loadings: np.ndarray  # of `columns` on `axes`, a row for each axis
     weights: np.ndarray
+    varying: list[Column]  # those of `columns` that are not constant, before blurring
 
 
 def view_of(points: Block, weights: np.ndarray, rng: np.random.Generator) -> View:
@@ -43,7 +43,8 @@ def view_of(points: Block, weights: np.ndarray, rng: np.random.Generator) -> Vie
     ]
     blur = rng.standard_normal(columns.shape) * [_blur(column) for column in distinct]
     axes = _times(points, loadings).T + loadings[chosen].T @ blur
-    return View(distinct, columns + blur, axes, loadings[chosen].T, weights)
+    varying = [column for column in distinct if len(column.values) > 1]
+    return View(columns + blur, axes, loadings[chosen].T, weights, varying)
 
 
 def _principal_axes(points: Block, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -82,7 +83,7 @@ def _blur(column: Column) -> np.ndarray:
     With half the gap, a yes/no column has one peak, while three that agree still show two.
     """
     values, places, counts = column
-    if counts.max() == 1 or np.count_nonzero(counts) == 1 or counts.max() == len(places) - 1:
+    if not 1 < counts.max() < len(places) - 1:
         return np.zeros(len(places))
     gaps = np.diff(values)
     below, above = np.append(gaps[0], gaps), np.append(gaps, gaps[-1])
