@@ -23,7 +23,7 @@ def test_a_workbook_is_read_past_its_cover_and_title(tmp_path, customers):
         book.sheets["Data"].write(0, 0, "Customers in 2024")
     for sheet in (None, "data", 2, "2"):
         assert read_table(path, sheet=sheet).to_dict("list") == customers.to_dict("list")
-    with pytest.raises(ValueError, match="one of 'Cover', 'Data'"):
+    with pytest.raises(ValueError, match="It has 'Cover' and 'Data'"):
         read_table(path, sheet="Other")
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(ValueError, match="damaged"):
@@ -155,7 +155,7 @@ def test_h5ad_gives_names_annotations_and_layers(tmp_path):
         matrix = open_table(source, layer="two")
         assert (matrix.names, matrix.values.sum(), matrix.values.nnz) == (tuple("pqr"), 20, 4)
         assert matrix.row_info.to_dict("list") == {"name": list("abcd"), "kind": list("xxyy")}
-        with pytest.raises(ValueError, match="among: 'X', 'two'"):
+        with pytest.raises(ValueError, match="among: 'X' and 'two'"):
             open_table(source, layer="three")
 
 

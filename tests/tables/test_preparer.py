@@ -145,7 +145,7 @@ def test_only_used_columns_are_needed_and_missing_ones_are_named(customers):
     recipe = TablePreparer().fit(customers).recipe_
     part = recipe.keeping(["visits", "city"]).transform(customers[["city", "visits"]])
     np.testing.assert_array_equal(part, recipe.transform(customers)[:, [0, 1, 2, 4]])
-    with pytest.raises(ValueError, match="lacks the columns 'city', 'visits'"):
+    with pytest.raises(ValueError, match="lacks the columns 'city' and 'visits'"):
         recipe.transform(customers.drop(columns=["city", "visits"]))
 
 

@@ -17,7 +17,8 @@ from clustersift.tables.text import Text, marks, matching
 from clustersift.tables.wording import counted, listed, quoted
 
 _SUMMARY = re.compile(
-    r"((grand|overall) )?(totals?|sum|summe|gesamt|totaal|totale|mean|average|合计|总计|итого)\b.{0,12}",
+    r"((grand|overall) )?(totals?|sum|summe|gesamt|totaal|totale|mean|average|合计|总计|итого)"
+    r"\b.{0,12}",
     re.IGNORECASE,
 )
 _MOST_FOOTER_ROWS = 30

@@ -1,6 +1,6 @@
 """Numbers that stand for "missing", such as -999.
 
-A code has a code's look, is its column's least or greatest value, and lies where no real value does.
+A code looks like one, is its column's least or greatest value, and lies far from the real values.
 """
 
 import re

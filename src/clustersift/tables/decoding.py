@@ -1,4 +1,4 @@
-"""Bytes as text, and how its lines are cut into cells. Libraries decide both; we pick the sample."""
+"""Bytes as text, and how its lines are cut into cells. A library decides each, on a sample."""
 
 import io
 import re
@@ -12,7 +12,8 @@ SEPARATORS = ",;\t| "
 _DETECTOR_BYTES = 2**16
 _SAMPLE_LINES, _SAMPLE_CELLS, _LONG_LINE = 40, 40, 1000
 _FIRST_CELLS = re.compile(
-    rf'(?:(?:"[^"]*"|[^\t;,|"])*[\t;,|]){{{_SAMPLE_CELLS}}}|(?:\S* ){{{_SAMPLE_CELLS}}}|.{{0,{_LONG_LINE}}}'
+    rf'(?:(?:"[^"]*"|[^\t;,|"])*[\t;,|]){{{_SAMPLE_CELLS}}}'
+    rf"|(?:\S* ){{{_SAMPLE_CELLS}}}|.{{0,{_LONG_LINE}}}"
 )
 
 

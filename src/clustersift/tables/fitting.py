@@ -49,8 +49,8 @@ def fit_recipe(
             scaling != "none"
         )
     else:
-        notes += _note("Pulled a few wild values of {} in to the rest.", names[has_wild > 0])
-        notes += _note("Took the logarithm of {}, for their long tails.", names[steps.log_unit > 0])
+        notes += _note("Capped a few extreme values in {}.", names[has_wild > 0])
+        notes += _note("Took logarithms to shorten the long tail of {}.", names[steps.log_unit > 0])
         if numeric:
             notes.append(f"Put {counted(len(numeric), 'number column')} on one scale.")
     notes += _note("Turned the categories of {} into 0/1 columns.", list(levels))

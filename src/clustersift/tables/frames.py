@@ -79,12 +79,15 @@ def sample_numbers(n_rows: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))
 
 
-def lazy_sample(frame: Any) -> tuple[pd.DataFrame, int]:
-    """Bring a sample of a Dask frame into memory, indexed by row number, and count all rows."""
+def partition_edges(frame: Any) -> np.ndarray:
+    """Give the row at which each partition of a Dask frame starts, and the number of rows."""
+    return np.cumsum([0, *frame[list(frame.columns[:1])].map_partitions(len).compute()])
+
+
+def rows_at(frame: Any, numbers: np.ndarray, edges: np.ndarray) -> pd.DataFrame:
+    """Bring the rows with these ascending numbers into memory, indexed by those numbers."""
     import dask
 
-    edges = partition_edges(frame)
-    numbers = sample_numbers(int(edges[-1]))
     wanted = np.split(numbers, np.searchsorted(numbers, edges[1:-1]))
     parts = [
         dask.delayed(pd.DataFrame.take)(part, rows - start)
@@ -93,9 +96,10 @@ def lazy_sample(frame: Any) -> tuple[pd.DataFrame, int]:
     ]
     if not parts:
         raise ValueError("The table has no rows.")
-    return pd.concat(dask.compute(*parts)).set_axis(numbers), int(edges[-1])
+    return pd.concat(dask.compute(*parts)).set_axis(numbers)
 
 
-def partition_edges(frame: Any) -> np.ndarray:
-    """Give the row at which each partition of a Dask frame starts, and the number of rows."""
-    return np.cumsum([0, *frame[list(frame.columns[:1])].map_partitions(len).compute()])
+def lazy_sample(frame: Any, edges: np.ndarray | None = None) -> pd.DataFrame:
+    """Give the rows that stand for a Dask frame."""
+    edges = partition_edges(frame) if edges is None else edges
+    return rows_at(frame, sample_numbers(int(edges[-1])), edges)

@@ -146,7 +146,7 @@ def _is_title(row: Row, below: Sequence[Row], kinds: Sequence[int], used: Sequen
         if len(row) != len(after):
             return True
     # Space-separated titles can have as many words as the table has columns, or more.
-    odd_length = abs(len(row) - len(below[-1])) > 0 and len(below[0]) == len(below[-1])
+    odd_length = len(row) != len(kinds) == len(below[0])
     if odd_length and _wordiness(below[0], kinds) == 1 and _n_filled(below[0]) >= len(used) - 1:
         return True
     return _header_follows(row, below, kinds)
@@ -156,7 +156,7 @@ def _header_follows(row: Row, below: Sequence[Row], kinds: Sequence[int]) -> boo
     """Tell whether a fuller row of words comes before any row of data."""
     n_filled = _n_filled(row)
     n_used = sum(kind != _GAP for kind in kinds)
-    for lower in below:
+    for lower in below if n_filled < n_used else ():
         wordiness = _wordiness(lower, kinds)
         if _n_filled(lower) > n_filled and 2 * _n_filled(lower) > n_used:
             if wordiness is None:

@@ -53,7 +53,7 @@ def _natural(path: Path) -> list[Any]:
 
 
 def memory_needed(path: Any) -> int | None:
-    """Estimate from the footers how many bytes a Parquet table takes in memory; None if no Parquet."""
+    """Estimate from its footers a Parquet table's bytes in memory. Give None for other input."""
     files = parquet_files(path)
     if files is None:
         place = Path(path).expanduser() if isinstance(path, str | os.PathLike) else None
@@ -85,7 +85,7 @@ def read_parquet(files: Sequence[Path]) -> dict[str, Any]:
 
 
 def as_columns(table: pa.Table) -> dict[str, Any]:
-    """Give Arrow's columns by name. A pandas index that was stored comes first, as in a CSV file."""
+    """Give Arrow's columns by name. A stored pandas index comes first, as in a CSV file."""
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(table.num_columns), key=lambda j: table.field(j).name not in index)
     names = [table.field(j).name for j in order]
@@ -128,8 +128,12 @@ def _row_group_runs(footer: Any, cells: int = 2**22) -> list[list[int]]:
     return runs
 
 
-def _read_partition(part: tuple[Path, list[int]], schema: pa.Schema) -> Any:
-    return _as_partition(_read_part(*part, schema))
+def _read_partition(part: Any, schema: pa.Schema, columns: Sequence[str] | None = None) -> Any:
+    """Read some row groups of a file. Dask passes `columns` if it needs only those."""
+    if not columns or not set(columns) <= set(schema.names):
+        frame = _as_partition(_read_part(*part, schema))
+        return frame if columns is None else frame[list(columns)]
+    return _as_partition(_read_part(*part, pa.schema([schema.field(name) for name in columns])))
 
 
 def _as_partition(table: pa.Table) -> Any:
@@ -163,12 +167,15 @@ def _common_schema(files: Sequence[Path]) -> pa.Schema:
 def _read_part(file: Path, groups: list[int] | None, schema: pa.Schema) -> pa.Table:
     try:
         with pq.ParquetFile(file) as reader:
-            table = reader.read() if groups is None else reader.read_row_groups(groups)
+            own = reader.schema_arrow.names
+            wanted = None if own == schema.names else [n for n in own if n in schema.names]
+            runs = range(reader.num_row_groups) if groups is None else groups
+            table = reader.read_row_groups(runs, wanted)
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{file} is damaged ({error}). Save or download it again.") from error
     if table.schema.equals(schema):
         return table.replace_schema_metadata(schema.metadata)
-    keys, own = _folder_keys(file), set(table.column_names)
+    keys = _folder_keys(file)
     columns = [
         table[field.name].cast(field.type)
         if field.name in own

@@ -77,7 +77,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         X = self._checked(X)
         row_numbers = None
         if is_dask(X):
-            X = lazy_sample(X)[0]
+            X = lazy_sample(X)
             row_numbers = X.index.to_numpy()
         cells = named_columns(X)
         if not cells or not X.shape[0]:

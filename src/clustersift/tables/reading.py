@@ -17,7 +17,14 @@ from clustersift.tables import matrices, parquet
 from clustersift.tables.arff import read_arff
 from clustersift.tables.columns import NUMBER, Column
 from clustersift.tables.delimited import read_delimited
-from clustersift.tables.frames import assembled, is_frame, lazy_sample, named_columns, to_pandas
+from clustersift.tables.frames import (
+    assembled,
+    is_frame,
+    lazy_sample,
+    named_columns,
+    partition_edges,
+    to_pandas,
+)
 from clustersift.tables.meaning import Wishes, understand
 from clustersift.tables.names import UNNAMED, distinct_names
 from clustersift.tables.options import ReadOptions
@@ -209,7 +216,8 @@ def _lazy_table(cells: Any, wishes: Wishes, options: ReadOptions) -> Table:
         cells = cells.to_dask_dataframe(columns=[str(j) for j in range(cells.shape[1])])
     if (names := distinct_names(cells.columns)) != list(cells.columns):
         cells = cells.rename(columns=dict(zip(cells.columns, names, strict=True)))
-    rows, n_rows = lazy_sample(cells)
+    edges = partition_edges(cells)
+    rows, n_rows = lazy_sample(cells, edges), int(edges[-1])
     meaning = understand(named_columns(rows), wishes, options, None, rows.index.to_numpy())
     sample = assembled(meaning.values, rows.index)
     typed = _Typed(meaning.columns)
@@ -217,7 +225,9 @@ def _lazy_table(cells: Any, wishes: Wishes, options: ReadOptions) -> Table:
     notes = (*meaning.notes, *meaning.doubts)
     if n_rows > len(sample):
         notes += (f"Judged the columns by a sample of {len(sample):,} of the {n_rows:,} rows.",)
-    return Table(frame, sample, meaning.columns, n_rows, notes, tuple(meaning.doubts), (), cells)
+    return Table(
+        frame, sample, meaning.columns, n_rows, notes, tuple(meaning.doubts), (), cells, edges
+    )
 
 
 class _Typed:

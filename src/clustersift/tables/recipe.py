@@ -177,7 +177,7 @@ class Recipe:
 
     def surprises(self, frame: Any) -> list[str]:
         """Say what a new table holds that the training rows did not. Dask frames are sampled."""
-        cells = self._cells(lazy_sample(frame)[0] if is_dask(frame) else frame)
+        cells = self._cells(lazy_sample(frame) if is_dask(frame) else frame)
         notes, strange, empty = [], [], []
         for run, step in self._steps():
             for j, (column, values) in enumerate(zip(self.columns[run], cells[run], strict=True)):

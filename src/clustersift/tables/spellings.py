@@ -1,4 +1,4 @@
-"""Finding out how each column is spelt. Where its own cells leave doubt, the other columns decide."""
+"""How each column is spelt. Where its own cells leave doubt, the other columns decide."""
 
 import re
 from collections.abc import Mapping, Sequence

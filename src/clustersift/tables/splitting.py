@@ -97,7 +97,7 @@ def split_rows(
 
 
 def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], int]:
-    """Give a row's cells and their count. A comment or sentence that was cut up is one cell again."""
+    """Give a row's cells and their count. A comment or sentence becomes one cell again."""
     if len(cells) == width or not cells:
         return cells, len(cells)
     if cells[0].startswith("#"):

@@ -66,7 +66,7 @@ def _fill(book: Any, sheet: Any, table: pa.Table) -> None:
 
 
 def _write_cell(sheet: Any, i: int, j: int, cell: Any, formats: dict[type, Any]) -> int:
-    """Write a cell in its own type if Excel holds it exactly, and else as text. Give 0 if it fit."""
+    """Write a cell in its own type if Excel can hold it, and else as text. Give 0 if it fit."""
     if isinstance(cell, bool):
         return sheet.write_boolean(i, j, cell)
     if isinstance(cell, float) and math.isfinite(cell):

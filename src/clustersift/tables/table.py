@@ -36,7 +36,8 @@ class Table:
     notes: tuple[str, ...]  # every guess and repair
     doubts: tuple[str, ...]  # those of the notes where the file could mean something else
     inputs: tuple[Path, ...]
-    original: Any  # Cells, or the caller's frame
+    original: Any  # Cells, or a Dask frame
+    edges: Any = None  # of a lazy table: the row at which each partition starts, then `n_rows`
 
     @cached_property
     def cells(self) -> Any:

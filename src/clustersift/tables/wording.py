@@ -10,8 +10,9 @@ _LONGEST = 60
 def listed(items: Iterable[Any]) -> str:
     """Show the first few names or numbers, and count the rest."""
     items = list(items)
-    shown = ", ".join(quoted(x) if isinstance(x, str) else str(x) for x in items[:_SHOWN])
-    return shown + (f" and {len(items) - _SHOWN:,} more" if len(items) > _SHOWN else "")
+    shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:_SHOWN]]
+    shown += [f"{len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def quoted(text: str) -> str:

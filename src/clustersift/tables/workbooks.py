@@ -58,9 +58,7 @@ def _sheet_name(wanted: str | int, names: Sequence[str]) -> str:
     if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         found = int(wanted) - 1
     if found is None:
-        raise ValueError(
-            f"The workbook has no sheet {wanted!r}. Give a number from 1, or one of {listed(names)}."
-        )
+        raise ValueError(f"The workbook has no sheet {wanted!r}. It has {listed(names)}.")
     return names[found]
 
 

@@ -17,15 +17,13 @@ from clustersift.engine.rows import dense, even_spans
 from clustersift.engine.threads import in_order, thread_count
 from clustersift.tables.atomic import check_place, whole_file
 from clustersift.tables.columns import DATE, IDENTIFIER, NUMBER, Column
-from clustersift.tables.frames import named_columns, partition_edges
+from clustersift.tables.frames import named_columns
 from clustersift.tables.names import distinct_names, positions
 from clustersift.tables.spreadsheet import write_sheet
 from clustersift.tables.table import Cells, Matrix, Table
 from clustersift.tables.text import STRING, as_text
 from clustersift.tables.values import read_column
 from clustersift.tables.wording import quoted
-
-__all__ = ["check_destination", "whole_file", "write_rows", "write_table"]
 
 MOST_DENSE_CELLS = 2**28  # of a sparse matrix that is written as a table
 _FORMATS = {".csv": ",", "": ",", ".tsv": "\t", ".tab": "\t", ".txt": "\t"}
@@ -38,8 +36,8 @@ def check_destination(
 ) -> None:
     """Refuse, before long work, a path that could not be written after it."""
     in_parts = table and lazy and _in_parts(path)
-    if table and not in_parts:
-        _format(path)
+    if table and not in_parts and _format(path) == "excel" and lazy:
+        raise ValueError("A table that is read in parts is too large for Excel. Write .parquet.")
     check_place(path, inputs, folder=in_parts)
 
 
@@ -67,12 +65,14 @@ def write_rows(
         names = [column.name for column in table.columns]
         kept = table.columns if keep is None else [table.columns[j] for j in positions(keep, names)]
         if table.is_lazy:
-            added, notes = _named_apart(add or {}, [column.name for column in kept])
-            _write_lazily(table.cells[[column.name for column in kept]], added, path, inputs)
+            added, notes = named_apart(add or {}, [column.name for column in kept])
+            _write_lazily(
+                table.cells[[column.name for column in kept]], table.edges, added, path, inputs
+            )
             return notes
         typed = _format(path) in ("excel", "parquet")
         cells = {column.name: _unchanged(table.original, column, typed) for column in kept}
-    added, notes = _named_apart(add or {}, list(cells))
+    added, notes = named_apart(add or {}, list(cells))
     added = {name: np.asarray(values) for name, values in added.items()}
     _write(_as_arrow(cells | added), path, inputs)
     return notes
@@ -93,7 +93,8 @@ def _in_parts(path: Any) -> bool:
     return Path(path).suffix == "" or _format(path) == "parquet"
 
 
-def _named_apart(add: Mapping[str, Any], taken: list[str]) -> tuple[dict[str, Any], list[str]]:
+def named_apart(add: Mapping[str, Any], taken: list[str]) -> tuple[dict[str, Any], list[str]]:
+    """Rename added columns whose names are taken, and give notes on that."""
     added, notes = {}, []
     for name, values in add.items():
         free, count = name, 1
@@ -120,7 +121,7 @@ def _matrix_cells(matrix: Matrix, keep: Sequence[str]) -> dict[str, Any]:
 
 
 def _unchanged(cells: Cells, column: Column, typed: bool) -> Any:
-    """Give a column as it was. For a format with types, text that is a number or date becomes one."""
+    """Give a column as it was. In a format with types, text for a number or date becomes one."""
     original, spelling = cells.columns[column.name], column.spelling
     if not (typed and cells.from_text and spelling.kind in (NUMBER, DATE)) or spelling.unit:
         return original
@@ -211,11 +212,14 @@ def _csv_cells(column: Any, separator: str, alone: bool) -> pa.Array:
     return pc.if_else(needs, wrapped, text)
 
 
-def _write_lazily(cells: Any, add: Mapping[str, Any], path: Any, inputs: Iterable[Any]) -> None:
+def _write_lazily(
+    cells: Any, edges: np.ndarray, add: Mapping[str, Any], path: Any, inputs: Iterable[Any]
+) -> None:
     """Have the workers write a folder of Parquet files, or stream the parts into one text file."""
     import dask
 
-    cut = [_cut_as(cells, values) for values in add.values()]
+    check_destination(path, inputs, table=True, lazy=True)
+    cut = [_cut_as(edges, values) for values in add.values()]
     parts = [
         dask.delayed(_joined_part)(part, list(add), *more)
         for part, *more in zip(cells.to_delayed(), *cut, strict=True)
@@ -224,19 +228,20 @@ def _write_lazily(cells: Any, add: Mapping[str, Any], path: Any, inputs: Iterabl
         with whole_file(path, inputs, folder=True) as folder:
             files = [str(folder / f"part-{at:06}.parquet") for at in range(len(parts))]
             dask.compute(*map(dask.delayed(pq.write_table), parts, files))
-    elif _format(path) == "excel":
-        raise ValueError("A table that is read in parts is too large for Excel. Write .parquet.")
     else:
         with whole_file(path, inputs) as temporary:
             _write_text((part.compute() for part in parts), temporary, path)
 
 
-def _cut_as(cells: Any, values: Any) -> list[Any]:
+def _cut_as(edges: np.ndarray, values: Any) -> list[Any]:
     """Cut a vector as the frame is cut. A lazy one was made from that frame, so it already is."""
     if is_dask(values):
         return list(np.ravel(values.to_delayed()))
-    return np.split(np.asarray(values), partition_edges(cells)[1:-1])
+    return np.split(np.asarray(values), edges[1:-1])
 
 
 def _joined_part(part: pd.DataFrame, names: list[str], *added: Any) -> pa.Table:
     return _as_arrow(named_columns(part) | dict(zip(names, map(np.asarray, added), strict=True)))
+
+
+_named_apart = named_apart
