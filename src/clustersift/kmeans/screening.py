@@ -13,7 +13,7 @@ from clustersift.measures.dependence import dependence, has_modes, standardised
 SCREEN_ROWS, FEWEST_SCREEN_ROWS, SCREEN_CELLS = 2000, 200, 2**24
 STRIP_CELLS = 2**20
 # A cell is wild when it lies this many times farther out than all but 1% of its column.
-WILD = 20
+WILD = 200
 LEAST_RELEVANCE = 0.01
 
 
@@ -82,6 +82,7 @@ def _relevance(evidence: np.ndarray, bulk: np.ndarray, modal: np.ndarray) -> np.
     dependent = evidence > 0.5
     if modal.any() and not (modal & dependent).any():
         evidence = np.where(modal, 1.0, evidence / np.maximum(bulk, 2))
-    floor = max(LEAST_RELEVANCE, (1 - evidence.max()) ** 2)
+    # A column without evidence gets the benefit of the doubt if most others have some, or none has.
+    floor = max(LEAST_RELEVANCE, evidence.mean() ** 3, (1 - evidence.max()) ** 2)
     relevance = evidence + (1 - evidence) * floor
     return relevance / relevance.max()

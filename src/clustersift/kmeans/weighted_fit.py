@@ -15,11 +15,13 @@ from clustersift.kmeans.plain_fit import Found, Searched, Settings, choose_k, se
 from clustersift.kmeans.sampling import Sample, thinned
 from clustersift.kmeans.search import Level, Solution, grow, one_cluster
 from clustersift.kmeans.space import Space
-from clustersift.kmeans.weights import WeightedUpdate, WeightRule
+from clustersift.kmeans.weights import WeightedUpdate, WeightRule, moments
 
 START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
 LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER, LEVEL_ITER = 1000, 30, 2
 SAMPLE_ITER = 30
+# Rounding must not decide between two starts.
+CLEARLY_TIGHTER = 1e-4
 # Values this many deviations out escape the squashing of tails, so a wild cell stays apart.
 FAR_OUT = 1000
 
@@ -72,10 +74,10 @@ def search_with_weights(
 def search_then_weigh(
     sample: Sample, weighting: Weighting, settings: Settings, n_threads: int, seed: int
 ) -> Found:
-    """The default search: refine unweighted solutions with weights, and keep the tighter.
+    """The default search: refine unweighted solutions with weights, and keep the tightest.
 
-    One is found on the columns as they are and one with their tails squashed, since long tails
-    draw plain k-means away from the groups.
+    The first is found on the columns as they are. The second has their tails squashed, since long
+    tails draw plain k-means away from the groups. The third uses the weights learnt so far.
     """
     screened = weighting.screened_space()
     choice, n_clusters = choose_k(sample, screened, settings, n_threads, seed)
@@ -86,16 +88,24 @@ def search_then_weigh(
         size = max(START_ROWS, START_ROWS_PER_CLUSTER * n_clusters, len(screened.scale) // 2)
         few = thinned(sample, size, rng, screened.scale)
     factors = screened.scale / weighting.space.scale
-    squashed = few._replace(points=_squashed(weighting.space.doubled().points(few.points)))
-    starts = [(few, screened), (squashed, Space(np.zeros(len(factors)), factors))]
-    plain, tamed = (search_sample(*start, settings, n_threads, seed) for start in starts)
-
+    plain = search_sample(few, screened, settings, n_threads, seed)
     single = plain.space.single and weighting.rule.beta is None
     space = weighting.space if single else weighting.space.doubled()
     points = Points(space.points(few.points), few.weights, n_threads)
-    usable = [plain, tamed] if len(tamed.path) == len(plain.path) else [plain]
-    refined = [_weighed(points, start, weighting, settings.max_iter) for start in usable]
-    _, last, n_iter = min(refined, key=lambda outcome: outcome[0])
+    best = _weighed(points, plain, weighting, settings.max_iter)
+
+    def better_start(best: _Weighed, values: Block, factors: np.ndarray) -> _Weighed:
+        scaled = Space(np.zeros(len(factors)), factors)
+        start = search_sample(few._replace(points=values), scaled, settings, n_threads, seed)
+        if len(start.path) != len(plain.path):
+            return best
+        other = _weighed(points, start, weighting, settings.max_iter)
+        return other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
+
+    scores = space.doubled().points(few.points)
+    best = better_start(best, _squashed(scores), factors)
+    best = better_start(best, scores, np.sqrt(np.maximum(best.pooled_metric, 1e-12)))
+    last, n_iter = best.level, best.n_iter
     if len(few.indices) < len(sample.indices):
         partition = Partition(Points(space.points(sample.points), sample.weights, n_threads), *last)
         n_iter = refine(partition, weighting.update(), min(settings.max_iter, SAMPLE_ITER))
@@ -128,10 +138,15 @@ def _squashed(scores: Block) -> Block:
     return squashed * np.sqrt(np.clip(before, 0, 1) / np.maximum(after, 1e-12)) + scores / FAR_OUT
 
 
-def _weighed(
-    points: Points, start: Searched, weighting: Weighting, max_iter: int
-) -> tuple[float, Level, int]:
-    """Refine an unweighted solution with weights. Give its looseness, clusters and steps."""
+class _Weighed(NamedTuple):
+    level: Level
+    n_iter: int
+    looseness: float
+    pooled_metric: np.ndarray
+
+
+def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: int) -> _Weighed:
+    """Refine an unweighted solution with weights."""
     n_clusters = len(start.path)
     metric = np.repeat(weighting.rule.even_metric(), n_clusters, axis=0)
     partition = Partition(points, np.zeros_like(metric), metric)
@@ -139,7 +154,10 @@ def _weighed(
     weighting.update()(partition)
     n_iter = refine(partition, weighting.update(), max_iter)
     partition.assign()
-    return weighting.rule.looseness(partition), Level(partition.centres, partition.metric), n_iter
+    rule, (sizes, _, variances) = weighting.rule, moments(partition)
+    pooled = rule.metric((sizes @ variances / sizes.sum())[None])[0]
+    level = Level(partition.centres, partition.metric)
+    return _Weighed(level, n_iter, rule.looseness(sizes, variances), pooled / pooled.max())
 
 
 def _weighed_levels(points: Points, path: list[np.ndarray], weighting: Weighting) -> list[Level]:

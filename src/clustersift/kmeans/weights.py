@@ -48,9 +48,8 @@ class WeightRule(NamedTuple):
             metric = metric ** (1 / self.beta) * self.relevance ** (1 - 1 / self.beta)
         return metric / metric.sum(axis=1, keepdims=True)
 
-    def looseness(self, clusters: Clusters) -> float:
+    def looseness(self, sizes: np.ndarray, variances: np.ndarray) -> float:
         """Give the rows' mean log volume of their cluster, by which partitions are compared."""
-        sizes, _, variances = moments(clusters)
         logs = np.maximum(self._log_spreads(variances), np.log(ROUNDING * self.total_variance))
         return float(sizes @ logs @ self.relevance / sizes.sum())
 
