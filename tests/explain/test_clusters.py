@@ -130,6 +130,14 @@ def test_a_wide_sparse_matrix_is_explained_like_its_dense_twin():
     assert np.corrcoef(found.map.points[:, 0], twin.map.points[:, 0])[0, 1] > 0.999
 
 
+def test_a_code_is_told_as_its_value_and_copies_of_it_once():
+    frame = pd.DataFrame({"channel": [1] * 60 + [2] * 30 + [3] * 20})
+    frame["web"] = np.where(frame.channel == 2, "yes", "no")
+    first, second, _ = explain_clusters(frame).profiles
+    assert first.name == "channel = 1"
+    assert len(second.traits) == 1
+
+
 def test_dates_are_told_as_dates():
     days = np.r_[np.arange(100), 1000 + np.arange(60)]
     frame = pd.DataFrame({"joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})

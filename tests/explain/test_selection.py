@@ -37,6 +37,18 @@ def test_a_category_is_one_pick_under_its_own_name(rng):
     json.dumps(explanation.to_dict(), allow_nan=False)
 
 
+def test_a_target_of_two_classes_is_shown_as_rates_by_level_and_by_band():
+    frame, group = shoppers()
+    left = pd.Series(np.where(group == 2, "no", "yes"))
+    explanation = explain_picks(frame, left, 1)
+    plans = explanation.distribution("plan")
+    assert (plans.levels, plans.groups[-1], plans.sizes[-1]) == (("no", "yes"), "basic", 100)
+    assert plans.values[:, 1].tolist() == [1, 1, 0]
+    ages = explanation.distribution("age (years)")
+    assert ages.sizes == pytest.approx([120] * 5, abs=12)
+    assert ages.values[0, 0] == pytest.approx(100 / ages.sizes[0])
+
+
 def test_included_columns_come_first():
     frame, group = shoppers()
     picks = pick_columns(frame, group, SeparabilitySelector(2), TablePreparer(), include=["noise"])

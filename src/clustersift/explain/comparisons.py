@@ -1,7 +1,7 @@
 """Columns side by side across groups of rows: the heat map and the distributions, as numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -104,6 +104,18 @@ def distribution(
     ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
     return Distribution(
         column.name, tuple(groups), sizes, values, (), medians, ends, column.kind == "date"
+    )
+
+
+def as_rates(found: Distribution, ranked: bool) -> Distribution:
+    """Put the rarer of two levels second, or the one that means yes, and rank by its share."""
+    step = -1 if found.levels[0].lower() in ("yes", "true", "1") else 1
+    values = found.values[:, ::step]
+    order = np.argsort(-values[:, 1], kind="stable") if ranked else np.arange(len(values))
+    groups = tuple(found.groups[at] for at in order)
+    levels = found.levels[::step]
+    return replace(
+        found, groups=groups, sizes=found.sizes[order], values=values[order], levels=levels
     )
 
 

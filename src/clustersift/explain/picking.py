@@ -58,7 +58,8 @@ def prepare(table: Any, preparer: Any, names: Sequence[Any] | None) -> Prepared:
     """Fit a copy of the preparer, if there is one."""
     if preparer is None:
         return Prepared(table, names_of(table, names), np.arange(table.shape[1]), None)
-    preparer = clone(preparer)
+    # `clone` would copy the description of every column, which is slow on a wide table.
+    preparer = type(preparer)(**preparer.get_params())
     matrix = preparer.fit_transform(table)
     return Prepared(matrix, preparer.recipe_.names, np.asarray(preparer.recipe_.sources), preparer)
 

@@ -70,7 +70,8 @@ def profile_clusters(
     profiles = []
     for h, size in enumerate(sizes):
         # The columns of the name are always among the traits.
-        shown = sorted(list(dict.fromkeys([*orders[h][:2], *range(len(defining[h]))]))[:N_TRAITS])
+        named = [at for at in orders[h] if phrases[h][at].lower() in names[h].lower()]
+        shown = sorted(list(dict.fromkeys([*named, *range(len(defining[h]))]))[:N_TRAITS])
         traits = tuple(_trait(defining[h][at], h, labels == h, weights) for at in shown)
         profiles.append(Profile(h, int(size), float(size / sizes.sum()), names[h], traits))
     return tuple(profiles)

@@ -107,7 +107,8 @@ class SelectionExplanation:
             raise ValueError(f"There is no column {column!r}. Try one of {self.picks.columns[:5]}.")
         (found,) = columns_of(self._table, self.names, [self.names.index(column)])
         labels, groups = comparisons.bands(found)
-        return comparisons.distribution(self._target_column, labels, groups, self._weights)
+        shown = comparisons.distribution(self._target_column, labels, groups, self._weights)
+        return comparisons.as_rates(shown, found.kind == "category") if shown.is_rate else shown
 
     def to_frame(self) -> pd.DataFrame:
         """Give one row for each pick, in order."""
@@ -144,6 +145,8 @@ class SelectionExplanation:
         table = self._table
         if self.picks.preparer is not None:  # an identifier must not hide that two rows are equal
             table = table[list(self.picks.preparer.recipe_.names)]
+            if all(dtype.kind in "biuf" for dtype in table.dtypes):  # quicker on a wide table
+                table = table.to_numpy(float, na_value=np.nan)
         options: Any = {"classes": self.has_classes, "random_state": self._seed}
         return make_folds(table, self._y, self._cv, self._groups, **options)
 

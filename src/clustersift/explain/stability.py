@@ -13,6 +13,7 @@ from clustersift.engine.progress import listening, tracked
 from clustersift.explain.sampling import weights_for
 
 N_SPLITS = 2  # each gives two halves to cluster
+COSTLY_CELLS = 1_000_000
 MIN_ROWS_PER_CLUSTER = 4
 
 
@@ -49,7 +50,8 @@ class Refitter:
         if n_clusters == 1 or len(labels) < MIN_ROWS_PER_CLUSTER * n_clusters:
             return np.full(n_clusters, np.nan)
         weights = weights_for(self.labels, self.sizes)
-        orders = [rng.permutation(len(labels)) for _ in range(N_SPLITS)]
+        n_splits = N_SPLITS if np.prod(self.matrix.shape) < COSTLY_CELLS else 1
+        orders = [rng.permutation(len(labels)) for _ in range(n_splits)]
         halves = [np.sort(half) for order in orders for half in np.array_split(order, 2)]
         overlaps = [
             best_overlaps(labels, self._fit(half, n_clusters).predict(self.matrix), weights)

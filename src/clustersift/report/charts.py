@@ -41,7 +41,7 @@ def plot_map(explanation: ClusterExplanation, ax: Axes | None = None, legend: bo
 
 
 def plot_heat_map(explanation: ClusterExplanation, ax: Axes | None = None) -> Axes:
-    """Draw each cluster's typical values: orange above the other rows, blue below."""
+    """Draw each cluster's typical values: green above the other rows, purple below."""
     rows, n_clusters = explanation.heat, explanation.n_clusters
     ax = ready(ax, 1 + 0.3 * len(rows), min(4 + 0.8 * n_clusters, 14))
     ax.imshow([[to_rgb(lean_colour(lean)) for lean in row.leans] for row in rows], aspect="auto")
@@ -102,7 +102,6 @@ def plot_score_by_size(explanation: SelectionExplanation, ax: Axes | None = None
     metric = "Share explained" if validation is None else validation.metric
     if metric != "R²":
         ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     name_axes(ax, "Number of columns", metric[0].upper() + metric[1:])
     return ax
 
@@ -124,7 +123,7 @@ def _draw_curve(ax: Axes, sizes: tuple[int, ...], scores: tuple[float, ...], cho
         ax.plot(chosen, scores[sizes.index(chosen)], "o", ms=12, mfc="none", mec=INK, mew=1.4)
     ax.margins(0.06, 0.12)
     ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
 
 
 def _draw_shares(ax: Axes, found: Distribution) -> None:

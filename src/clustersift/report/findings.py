@@ -53,9 +53,9 @@ def cluster_findings(explanation: ClusterExplanation) -> Findings:
         sentences.append(
             "There is evidence of real groups, rather than one continuous cloud of rows."
         )
-    elif explanation.choice is not None:
+    elif explanation.choice is not None and explanation.n_clusters in explanation.choice.sizes:
         best = counted(explanation.choice.best, "group")
-        sentences.append(f"That number was asked for; left to itself, the search finds {best}.")
+        sentences.append(f"Their number was given; left to itself, the search finds {best}.")
     if explanation.choice is not None and explanation.choice.at_edge:
         cautions.append(
             f"The best number of {noun}s is at the edge of the range that was tried, so there "
@@ -80,6 +80,13 @@ def stability_sentence(explanation: ClusterExplanation) -> str:
     return f"{noun.title()}s {listed(shaky, 8)} change a lot {test}, so treat them as tentative."
 
 
+def border_sentence(explanation: ClusterExplanation) -> str:
+    """Say how many rows could as well be in another cluster."""
+    share = explanation.borderline @ explanation.sizes / explanation.n_rows
+    told = f"{percent(share)} of the rows lie near a border between two {noun_for(explanation)}s."
+    return told if share >= 0.01 else ""
+
+
 def stability_word(stability: float) -> str:
     """Put a stability into a word, followed by its figure."""
     if math.isnan(stability):
@@ -100,8 +107,8 @@ def against_others(trait: Trait) -> str:
 def typical_values(profile: Profile) -> str:
     """Give a cluster's first few typical amounts in one line."""
     amounts = [trait for trait in profile.traits if trait.level is None][:3]
-    told = [f"{shortened(trait.label, LONGEST_NAME)} {trait.value_text}" for trait in amounts]
-    return f"Typically {', '.join(told)}" if told else ""
+    told = [f"{shortened(trait.label, LONGEST_NAME)}: {trait.value_text}" for trait in amounts]
+    return f"Typical {' · '.join(told)}" if told else ""
 
 
 def rule_sentence(rule: Rule, noun: str) -> str:
@@ -124,7 +131,7 @@ def selection_findings(explanation: SelectionExplanation) -> Findings:
     validation = explanation.validation
     if validation is None:
         share = percent(min(sum(explanation.picks.adds), 1.0))
-        told = f"That captures {share} of the table's cluster structure."
+        told = f"The whole selection captures {share} of the table's cluster structure."
         return Findings(f"{part} best {'sum' if many else 'sums'} up the table", [named, told], [])
     cautions = _leak_cautions([leak.column for leak in explanation.leaks], str(target))
     scores = _score_sentence(validation, many)
@@ -139,6 +146,7 @@ def selection_findings(explanation: SelectionExplanation) -> Findings:
         headline = f"{part} {'say' if many else 'says'} most about {target}"
     else:
         how = "nearly as well as" if lost > SAME_SCORE else "as well as"
+        how = "better than" if lost < -NEAR_SCORE else how
         headline = f"{part} {verb} {target} {how} all of them"
     swing = _swing_sentence(explanation.distribution(columns[0]), _names(columns[:1]))
     return Findings(headline, list(filter(None, [named, swing, scores])), cautions)

@@ -11,7 +11,7 @@ _CLUSTERS = (
     *("#1fa3b5", "#96633f", "#d564a8", "#8c9620", "#5d6b7a"),
 )
 _LEVELS = ("#b9d0e8", "#34577d", "#f0c987", "#7fb8a4", "#a8556b", "#c7b3de", "#7a7442")
-_LOW, _HIGH = (74, 140, 205), (236, 130, 60)
+_LOW, _HIGH = (166, 140, 204), (84, 184, 160)
 
 
 def cluster_colour(cluster: int) -> str:
@@ -28,7 +28,7 @@ def level_colour(position: int, level: str) -> str:
 
 
 def lean_colour(lean: float) -> str:
-    """Give blue for lower than the other rows, white for the same, and orange for higher."""
+    """Give purple for lower than the other rows, white for the same, and green for higher."""
     depth = min(abs(lean), 1.0) ** 1.3
     return _hex(*(255 + depth * (part - 255) for part in (_HIGH if lean > 0 else _LOW)))
 
