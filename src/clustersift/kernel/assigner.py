@@ -64,7 +64,7 @@ def embed_rows(rows: Rows, embedder: Embedder, names: Names = None) -> Any:
 
 
 def _threads(rows: Rows) -> int:
-    """A row costs so much here that even a lone block is shared out. Dask has threads of its own."""
+    """A row costs so much here that even a lone block is shared out. Dask has its own threads."""
     return 1 if rows.is_lazy else rows.n_threads
 
 

@@ -22,7 +22,7 @@ from clustersift.engine.parameters import (
     generator,
 )
 from clustersift.engine.threads import serial_blas
-from clustersift.kernel.fitting import Embedded, Settings, find_centres, label_rows
+from clustersift.kernel.fitting import Settings, find_centres, label_rows
 from clustersift.kernel.kernels import FORMULAS
 from clustersift.kernel.neighbour_fit import embed_by_neighbours
 from clustersift.kernel.published_fit import embed_as_published
@@ -158,7 +158,7 @@ class KernelSwarmClustering(
         self.n_clusters_, self._n_features_out = self.embedding_centers_.shape
         self.kernel_description_ = embedded.description
         self.fitness_history_, self.n_iter_ = history, max(len(history) - 1, 1)
-        self._warn_of_shortfall(embedded)
+        self._warn_of_shortfall(embedded.seen)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -204,7 +204,9 @@ class KernelSwarmClustering(
         check_real("max_velocity", self.max_velocity, 0, above=True)
         return Settings(*(getattr(self, name) for name in Settings._fields))
 
-    def _warn_of_shortfall(self, embedded: Embedded) -> None:
-        if self.n_clusters != "auto" and self.n_clusters_ < int(self.n_clusters):
-            message = f"Found {self.n_clusters_} of the {self.n_clusters} clusters asked for: "
-            warnings.warn(f"{message}{embedded.shortfall}.", ConvergenceWarning, stacklevel=4)
+    def _warn_of_shortfall(self, seen: str) -> None:
+        found = self.n_clusters_
+        if self.n_clusters != "auto" and found < int(self.n_clusters):
+            cause = f"there are only {found} distinct rows{seen}"
+            message = f"Found {found} of the {self.n_clusters} clusters asked for: {cause}."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)

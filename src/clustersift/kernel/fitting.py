@@ -8,7 +8,7 @@ import numpy as np
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.rows import Block
 from clustersift.kernel.assigner import Embedder, KernelAssigner
-from clustersift.kernel.landmarks import Landmarks
+from clustersift.kernel.landmarks import Landmarks, for_kmeans
 from clustersift.kernel.swarm import (
     Fitness,
     Swarm,
@@ -69,7 +69,7 @@ class Embedded(NamedTuple):
     n_clusters: int
     choice: ClusterChoice | None
     description: str
-    shortfall: str  # the reason, should there be fewer clusters than were asked for
+    seen: str  # ends the sentence "there are only so many distinct rows", should it be needed
 
 
 def find_centres(
@@ -92,11 +92,6 @@ def find_centres(
         centres = centres.astype(np.float64)
         history = Fitness(points, weights)(centres[None])
     return without_empty(centres, points) * frame.unit + frame.origin, history * frame.unit
-
-
-def for_kmeans(points: np.ndarray) -> np.ndarray:
-    """Give points of order 1 in the type that k-means is compiled for."""
-    return np.clip(points, -1e15, 1e15).astype(np.float32)
 
 
 def label_rows(

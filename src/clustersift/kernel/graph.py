@@ -83,7 +83,7 @@ class Neighbourhoods:
         return Links(strengths, self.indices[:, :count].flatten(), starts)
 
     def _courses(self) -> tuple[np.ndarray, np.ndarray]:
-        """Give each link's squared sines to the courses at its ends, and how clear each course is."""
+        """Give each link's squared sines to the courses at its ends, and each course's clarity."""
         points = read_only(self.landmarks.points)
         courses, straightness = np.zeros(points.shape), np.empty(len(points), np.float32)
         scatter = np.empty((points.shape[1], points.shape[1]))
@@ -94,7 +94,7 @@ class Neighbourhoods:
 
 
 def _search(landmarks: Landmarks, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
-    """Give distances in units of the usual one, rounded so that the table's units leave no trace."""
+    """Give distances in units of the usual one, rounded so that the table's own leave no trace."""
     count = min(1 + N_NEIGHBOURS + SPARE_NEIGHBOURS, len(landmarks))
     spans = landmarks.spans(len(landmarks))
     parts = in_order(

@@ -1,6 +1,7 @@
 """From the landmarks' embedding to any row's, by way of its nearest landmarks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Block, read_only
 from clustersift.engine.threads import in_order
+from clustersift.kernel.districts import Districts
 from clustersift.kernel.landmarks import Landmarks, is_finite, require
 
 N_NEAREST = 4
+MAX_SCANNED = 2000  # landmarks; a row is compared with each of so few
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,10 @@ class Interpolation:
         require(is_finite(self.places, 2) and self.places.dtype == np.float32, "embedding")
         require(len(self.places) == len(self.landmarks), "embedding")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Leave the search structure out of a pickle."""
+        return Interpolation, (self.landmarks, self.places)
+
     @property
     def n_columns(self) -> int:
         return len(self.landmarks.origin)
@@ -34,16 +41,21 @@ class Interpolation:
 
     def embed(self, block: Block, n_threads: int = 1) -> np.ndarray:
         """Give a landmark its own place, and any other row a blend of its neighbours' places."""
-        landmarks, places = self.landmarks, read_only(self.places)
+        landmarks, search, places = self.landmarks, self._search, read_only(self.places)
         embedded = np.zeros((block.shape[0], self.width), np.float32)
 
         def fill(span: slice) -> None:
             measured = landmarks.measure(block[span])
-            distances, found = landmarks.nearest(measured, min(N_NEAREST, len(landmarks)))
+            distances, found = search.nearest(measured, min(N_NEAREST, len(landmarks)))
             _blend(distances, found, places, embedded[span])
 
-        list(in_order(fill, landmarks.spans(len(embedded)), n_threads))
+        list(in_order(fill, search.spans(len(embedded)), n_threads))
         return embedded
+
+    @cached_property
+    def _search(self) -> Landmarks | Districts:
+        is_quick = self.landmarks.has_tree or len(self.landmarks) <= MAX_SCANNED
+        return self.landmarks if is_quick else Districts(self.landmarks)
 
 
 @compiled

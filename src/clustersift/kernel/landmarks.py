@@ -14,6 +14,7 @@ from clustersift.engine.rows import Block, dense, even_spans
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
 TREE_ROWS = 2048  # searched in one call
 MAX_PAIRS = 2**21  # of rows and landmarks, held at once
+FEW_NEAREST = 8  # up to so many, one scan for each beats a partition
 FARTHEST = 1e100  # in typical lengths; a cell beyond it would overflow its square
 ROUNDING = 1e-13
 
@@ -131,11 +132,8 @@ class Landmarks:
         if self.has_tree:
             return self._tree.query(measured, list(range(1, count + 1)))
         if self.is_sparse:
-            squares = self.squares(measured)
-            found = np.argpartition(squares, count - 1, axis=1)[:, :count]
-            order = np.take_along_axis(squares, found, axis=1).argsort(axis=1)
-            found = np.take_along_axis(found, order, axis=1)
-            return np.sqrt(np.take_along_axis(squares, found, axis=1)), found
+            squares, found = least_of(self.squares(measured), count)
+            return np.sqrt(squares), found
         search = self._brute_search
         # GNU OpenMP's threads do not survive a fork, and our own pool fills the cores.
         with _openmp().limit(limits=1):
@@ -170,6 +168,32 @@ class Landmarks:
     @cached_property
     def _lengths(self) -> np.ndarray:
         return squared_lengths(self.points)
+
+
+def least_of(squares: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give each row's `count` least squares, ascending, and their places.
+
+    `squares` may be overwritten.
+    """
+    count, rows = min(count, squares.shape[1]), np.arange(len(squares))[:, None]
+    if count > FEW_NEAREST:
+        found = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        found = found[rows, squares[rows, found].argsort(axis=1)]
+        return squares[rows, found], found
+    least, found = np.empty((len(rows), count)), np.empty((len(rows), count), np.intp)
+    for turn in range(count):
+        found[:, turn] = squares.argmin(axis=1)
+        at = rows[:, 0], found[:, turn]
+        least[:, turn], squares[at] = squares[at], np.inf
+    return least, found
+
+
+def for_kmeans(points: Block) -> Block:
+    """Give measured rows in the type that k-means is compiled for."""
+    if sparse.issparse(points):
+        values = for_kmeans(points.data)
+        return sparse.csr_array((values, points.indices, points.indptr), points.shape)
+    return np.clip(points, -1e15, 1e15).astype(np.float32)
 
 
 def squared_lengths(points: Block) -> np.ndarray:

@@ -47,11 +47,11 @@ def embed_by_neighbours(rows: Rows, settings: Settings, rng: np.random.Generator
         if choice:
             choice = choose_count(near, numbers, weights, n_clusters, rows.n_threads)
             n_clusters = choice.n_clusters
-    shortfall = f"there are only {len(landmarks)} distinct rows" + " in the sample" * (not is_whole)
+    seen = "" if is_whole else " among the landmarks"
     if n_clusters == 1:
         embedder = Interpolation(landmarks.keeping(np.arange(1)), np.ones((1, 1), np.float32))
         embedding, one = embed_rows(rows, embedder), np.ones((1, 1))
-        return Embedded(embedder, embedding, one, one[0], 1, choice, "no kernel", shortfall)
+        return Embedded(embedder, embedding, one, one[0], 1, choice, "no kernel", seen)
 
     places, cells, description = _place(near, copies, n_clusters, rows.n_threads)
     embedder = Interpolation(landmarks, places.astype(np.float32))
@@ -61,7 +61,7 @@ def embed_by_neighbours(rows: Rows, settings: Settings, rng: np.random.Generator
         embedding = embed_rows(rows, embedder)
     description += "" if is_whole else f", among {len(landmarks):,} landmark rows"
     points, sizes = cell_means(places, cells), np.bincount(cells, copies)
-    return Embedded(embedder, embedding, points, sizes, n_clusters, choice, description, shortfall)
+    return Embedded(embedder, embedding, points, sizes, n_clusters, choice, description, seen)
 
 
 def _draw_landmarks(

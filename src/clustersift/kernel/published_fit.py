@@ -12,7 +12,7 @@ from clustersift.kernel.projection import Projection, kernel_pca
 
 MAX_EXACT_ROWS = 5000
 N_LANDMARKS = 2000  # above that
-MAX_DENSE_ROWS = 12_000  # a kernel matrix of 1.2 GB
+MAX_DENSE_ROWS = 10_000  # a kernel matrix of 0.8 GB
 MAX_SWARM_CELLS = 2**22
 
 
@@ -26,17 +26,17 @@ def embed_as_published(rows: Rows, settings: Settings, rng: np.random.Generator)
         if rows.is_sparse:
             raise ValueError('kernel=None would make sparse rows dense. Use kernel="linear".')
         projection, description = None, "no kernel"
-        shortfall = "there are only so many distinct rows"
+        seen = ""
     else:
         projection = _projection(rows, settings, rng)
         description = _describe(projection, settings, rows.n_rows)
-        shortfall = f"the {projection.kernel} tells only so many distinct rows apart"
+        seen = f" as the {projection.kernel} sees them"
     embedding = embed_rows(rows, projection)
     most = max(MAX_SWARM_CELLS // embedding.shape[1], MAX_EXACT_ROWS, settings.most_clusters)
     points = as_rows(embedding).take(_some_rows(rows.n_rows, most, rng))
     weights = np.full(len(points), rows.n_rows / len(points))
     return Embedded(
-        projection, embedding, points, weights, settings.most_clusters, None, description, shortfall
+        projection, embedding, points, weights, settings.most_clusters, None, description, seen
     )
 
 

@@ -18,7 +18,8 @@ WIDTHS = (
 )
 CURVE_WIDTHS = (Width(30, 1, alignment=30), Width(30, 1, alignment=10, straightness=8))
 BROAD_WIDTHS = (Width(30, 1),)
-MIN_CELLS, CELLS_PER_CLUSTER, MAX_CELLS = 120, 6, 600
+FEWEST_CELLS, USUAL_CELLS, MOST_CELLS = 50, 120, 600
+ROWS_PER_CELL, CELLS_PER_CLUSTER, CELLS_PER_VECTOR = 3, 6, 3
 THREADED_ROWS = 2000
 EMPTY_BLUR = 1e3
 CHANCE_ROWS = 2  # so few rows stand apart by chance in any table
@@ -42,7 +43,7 @@ class Trials:
         self, near: Neighbourhoods, copies: np.ndarray, n_clusters: int, most: int, n_threads: int
     ) -> None:
         self.copies = copies
-        n_cells = max(MIN_CELLS, min(CELLS_PER_CLUSTER * n_clusters, MAX_CELLS), 3 * most)
+        n_cells = _cell_count(len(copies), n_clusters, most)
         widths = _widths(near, len(copies) // n_clusters)
 
         def solve(width: Width) -> Spectrum:
@@ -52,6 +53,11 @@ class Trials:
         self.spectra = dict(
             zip(widths, tracked("Trying kernels", spectra, len(widths)), strict=True)
         )
+
+    @property
+    def plainest(self) -> Spectrum:
+        """The spectrum of the first width, which is neither sharp nor damped."""
+        return next(iter(self.spectra.values()))
 
     def best(self, n_clusters: int) -> Trial:
         """Give the width at which so many clusters stand out most."""
@@ -79,6 +85,12 @@ class Trials:
             return EMPTY_BLUR
         supports = totals**2 / squares  # the rows that in effect carry each cluster's links
         return float(gap * np.sqrt(sizes.mean() / sizes.min()) + CHANCE_ROWS / supports.min())
+
+
+def _cell_count(n_rows: int, n_clusters: int, n_vectors: int) -> int:
+    for_rows = min(max(n_rows // ROWS_PER_CELL, FEWEST_CELLS), USUAL_CELLS)
+    for_clusters = min(CELLS_PER_CLUSTER * n_clusters, MOST_CELLS)
+    return max(for_rows, for_clusters, CELLS_PER_VECTOR * n_vectors)
 
 
 def _widths(near: Neighbourhoods, cluster_size: int) -> list[Width]:
