@@ -15,6 +15,7 @@ from clustersift.cli.process import stopping_tidily
 from clustersift.jobs.destinations import check_outputs
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.jobs.scheduler import working_on
+from clustersift.tables.parquet import memory_needed
 
 WIDTH_WITHOUT_TERMINAL = 100
 
@@ -36,10 +37,7 @@ def run(
 ) -> None:
     """Run `job(file, **settings)`. Standard output stays empty unless every file was written."""
     with Narrator() as narrator:
-        if "lazy" not in settings:
-            settings["lazy"] = scheduler is not None or must_be_lazy(file)
-            if settings["lazy"] and scheduler is None:
-                narrator.note(["The table would not fit in memory, so it is read in parts."])
+        settings["lazy"] = _is_lazy(file, settings.get("lazy"), scheduler, narrator)
         paths = {"--out": outputs.table, "--report": outputs.report, "--save": outputs.model}
         check_outputs(paths, file, settings["lazy"], outputs.protected)
         with working_on(scheduler):
@@ -50,6 +48,21 @@ def run(
             narrator.note(getattr(result, "notes", ()))
             _write(result, outputs, narrator)
     _print(text)
+
+
+def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narrator) -> bool:
+    if scheduler is not None:
+        if wish is False or (Path(file).exists() and memory_needed(file) is None):
+            raise ValueError(
+                "--scheduler is for Parquet files that are read in parts. Leave it out."
+            )
+        return True
+    if wish is None and must_be_lazy(file):
+        narrator.note(
+            ["The table may not fit in memory, so it is read in parts (see --in-memory)."]
+        )
+        return True
+    return bool(wish)
 
 
 def _write(result: Any, outputs: Outputs, narrator: Narrator) -> None:

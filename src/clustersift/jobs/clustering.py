@@ -194,14 +194,17 @@ def _method_of(estimator: Any) -> str | None:
 
 
 def _test_for_groups(estimator: Any, matrix: Any) -> ClusterChoice:
-    """Ask what "auto" would have found, where the user gave the number of clusters."""
+    """Ask what the method's "auto" would have found, where the user gave the number of clusters."""
     rows, size = as_rows(matrix), _affordable(matrix, GROUP_TEST_ROWS)
     if rows.n_rows > size or rows.is_lazy:
         drawn = np.random.default_rng(0).choice(rows.n_rows, min(size, rows.n_rows), replace=False)
         matrix = rows.take(np.sort(drawn))
+    settings = {
+        name: getattr(estimator, name) for name in ("max_clusters", "random_state", "n_jobs")
+    }
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        choice = clone(estimator).set_params(n_clusters="auto").fit(matrix).choice_
-    return replace(choice, at_edge=False)
+        chooser = _estimator_for(_method_of(estimator)).set_params(n_clusters="auto", **settings)
+        return replace(chooser.fit(matrix).choice_, at_edge=False)
 
 
 def _affordable(matrix: Any, n_rows: int) -> int:

@@ -17,7 +17,6 @@ from clustersift.explain.picking import Prepared
 from clustersift.explain.source import ColumnNote, Source
 from clustersift.explain.wording import listed
 from clustersift.jobs.memory import must_be_lazy
-from clustersift.tables import frames
 from clustersift.tables.columns import (
     CONSTANT,
     DATE,
@@ -28,7 +27,7 @@ from clustersift.tables.columns import (
     Column,
     Spelling,
 )
-from clustersift.tables.frames import sample_numbers
+from clustersift.tables.frames import rows_at, sample_numbers
 from clustersift.tables.names import matches, positions
 from clustersift.tables.preparer import TablePreparer
 from clustersift.tables.reading import open_table
@@ -146,11 +145,7 @@ class FrameData(Dataset):
     def shown(self, rows: np.ndarray | None) -> tuple[Any, pd.DataFrame]:
         frame = self.table.frame
         if rows is not None:
-            frame = (
-                frames.rows_at(frame, rows, self.table.edges)
-                if is_dask(frame)
-                else frame.iloc[rows]
-            )
+            frame = rows_at(frame, rows, self.table.edges) if is_dask(frame) else frame.iloc[rows]
         identifiers = frame[self.names_with(IDENTIFIER)]
         if frame.index.dtype.kind == "O" and frame.index.nlevels == 1:
             labels = frame.index.to_frame(name=frame.index.name or "row")

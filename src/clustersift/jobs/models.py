@@ -18,8 +18,7 @@ from clustersift.kmeans.assigner import Assigner
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.recipe import Recipe
-from clustersift.tables.writing import _named_apart as named_apart
-from clustersift.tables.writing import write_rows
+from clustersift.tables.writing import named_apart, write_rows
 
 
 @dataclass(frozen=True, eq=False, repr=False)

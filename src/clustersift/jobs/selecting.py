@@ -70,6 +70,14 @@ def select_columns(
     dataset = open_dataset(table, target=target, ignore=ignore, roles=roles, **reading)
     target = next(iter(dataset.names_with(TARGET)), None)
     groups = None if groups is None else dataset.find([groups])[0]
+    if groups is not None and groups == target:
+        raise ValueError(f"Column {quoted(groups)} cannot be both the target and the groups.")
+    n_usable = sum(column.used for column in dataset.columns)
+    if isinstance(n_features_to_select, int) and n_features_to_select > n_usable > 0:
+        raise ValueError(
+            f"{n_features_to_select} columns were asked for, but the table has only "
+            f"{counted(n_usable, 'usable column')}. Ask for fewer."
+        )
     known = dataset if target is None else _rows_with_target(dataset, target)
     prepared = known.prepare(scaling, n_jobs)
     picks = pick_from(

@@ -1,0 +1,99 @@
+"""What only a process of its own can show."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import pytest
+
+from clustersift.cli import messages
+from clustersift.engine.progress import tracked
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals and devices")
+
+PRESS_CTRL_C_IN = """
+import os, signal, sys, time
+from clustersift.cli.main import main
+from {module} import {owner} as owner
+
+def press(*arguments):
+    os.kill(os.getpid(), signal.SIGINT)
+    time.sleep(60)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+owner.{name} = press
+sys.exit(main())
+"""
+
+
+def python(*arguments, **streams):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | streams
+    return subprocess.run([sys.executable, *arguments], text=True, timeout=240, **streams)
+
+
+def test_help_loads_no_numerical_library():
+    done = python("-X", "importtime", "-m", "clustersift", "cluster", "--help")
+    assert "--ignore" in done.stdout
+    loaded = {line.split()[-1].split(".")[0] for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "pandas", "numba", "sklearn", "rich"}
+
+
+@pytest.mark.parametrize(
+    "moment",
+    [
+        {"module": "clustersift.jobs", "owner": "clustering", "name": "_method_of"},
+        {"module": "clustersift.tables", "owner": "writing", "name": "_write_text"},
+    ],
+    ids=["working", "writing"],
+)
+def test_ctrl_c_leaves_no_file_and_no_traceback(run, moment):
+    line = ["cluster", "in.csv", "-k", "2", "--out", "out.csv"]
+    done = python("-c", PRESS_CTRL_C_IN.format(**moment), *line)
+    assert (done.returncode, done.stdout) == (-signal.SIGINT, "")
+    assert "Traceback" not in done.stderr
+    assert list(Path().iterdir()) == [Path("in.csv")]
+
+
+def test_a_closed_pipe_ends_quietly(run):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w") as pipe:
+        done = python("-m", "clustersift", "inspect", "in.csv", stdout=pipe)
+    assert done.returncode != 0
+    assert done.stderr == ""
+
+
+def test_a_full_disk_under_standard_output_is_named():
+    with Path("/dev/full").open("w") as full:
+        done = python("-m", "clustersift", "--version", stdout=full)
+    assert done.returncode == 2
+    assert done.stderr.startswith("Error: No space left on device.")
+    assert len(done.stderr.splitlines()) == 1
+
+
+def test_compilation_is_mentioned_once(capsys):
+    with messages.Narrator():
+        assert numba.njit(lambda: 1)() + numba.njit(lambda: 2)() == 3
+    assert capsys.readouterr().err.count("Compiling") == 1
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+@pytest.mark.parametrize("stream", [Terminal, io.StringIO])
+@pytest.mark.parametrize(("patience", "shown"), [(-1, True), (600, False)])
+def test_only_long_work_shows_progress(monkeypatch, stream, patience, shown):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr(messages, "QUIET_SECONDS", patience)
+    monkeypatch.setattr(messages, "LOG_SECONDS", patience)
+    monkeypatch.setattr(sys, "stderr", stderr := stream())
+    with messages.Narrator():
+        list(tracked("Adding [b]clusters", range(3), 3))
+    assert ("Adding [b]clusters" in stderr.getvalue()) == shown
