@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
 from clustersift.kmeans.estimator import KMeansEstimator
@@ -35,6 +36,9 @@ class GlobalKMeans(KMeansEstimator):
         The largest k that "auto" tries.
     n_candidates : int or "all", default=32
         How many places are tried for each new centre. "all" tries every row, in quadratic time.
+    n_gambles : int or "auto", default="auto"
+        How many random swaps of centres follow the likeliest ones. More can lower the squared
+        error a little. "auto" tries dozens on a small table and two on a large one.
     max_iter : int, default=300
         The most Lloyd steps in the closing refinement.
     tol : float, default=1e-6
@@ -67,6 +71,7 @@ class GlobalKMeans(KMeansEstimator):
         *,
         max_clusters: int = 20,
         n_candidates: int | str = N_CANDIDATES,
+        n_gambles: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-6,
         random_state: Any = 0,
@@ -75,6 +80,7 @@ class GlobalKMeans(KMeansEstimator):
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
         self.n_candidates = n_candidates
+        self.n_gambles = n_gambles
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -88,11 +94,12 @@ class GlobalKMeans(KMeansEstimator):
         settings: Settings,
         rng: np.random.Generator,
     ) -> Found:
+        check_whole("n_gambles", self.n_gambles, 0, also=["auto"])
         sample = covering_sample(rows, sample_size(rows, settings), rng, weights)
         space = uniform_space(sample.points, columns)
         seed = int(rng.integers(2**62))
         choice, n_clusters = choose_k(sample, space, settings, rows.n_threads, seed)
-        settings = settings._replace(n_clusters=n_clusters)
+        settings = settings._replace(n_clusters=n_clusters, n_gambles=self.n_gambles)
         searched = search_sample(sample, space, settings, rows.n_threads, seed)
         return refine_on_all(rows, weights, searched, settings)._replace(choice=choice)
 

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     n_candidates: int | str
     max_iter: int
     tol: float
+    n_gambles: int | str = 0
 
     @property
     def most_clusters(self) -> int:
@@ -105,7 +106,7 @@ def search_sample(
         refine(partition, to_means_patiently(SWAP_TOL * solution.error), settings.max_iter)
         more, solution = grow(partition, n_clusters, plain_step(N_CANDIDATES, rng))
         path += more[1:]
-    solution = swap_centres(solution, rng)
+    solution = swap_centres(solution, settings.n_gambles, rng)
     if space.single and _lost_in_rounding(solution):
         return search_sample(sample, space.doubled(), settings, n_threads, seed)
     return Searched(space, path, solution)

@@ -82,17 +82,18 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
     return step
 
 
-def swap_centres(best: Solution, rng: np.random.Generator) -> Solution:
+def swap_centres(best: Solution, n_gambles: int | str, rng: np.random.Generator) -> Solution:
     """Add a few centres, remove as many of the least useful, and keep the result if it is better.
 
     Each failure narrows the swap by one. After those come gambles, with more chance in their
-    picks, which may also go on from a slightly worse result. Small tables get many, as they are
-    cheap there.
+    picks, which may also go on from a slightly worse result. With "auto", small tables get many,
+    as they are cheap there.
     """
     points, n_clusters = best.partition.points, len(best.partition.centres)
     widest = min(WIDEST_SWAP, (n_clusters + 1) // 2)
-    affordable = GAMBLE_CELLS // ((points.n_rows + 8 * n_clusters) * (points.n_columns + 32))
-    n_gambles = min(n_clusters**3 // 14, max(affordable, FEWEST_GAMBLES))
+    if isinstance(n_gambles, str):
+        affordable = GAMBLE_CELLS // ((points.n_rows + 8 * n_clusters) * (points.n_columns + 32))
+        n_gambles = min(n_clusters**3 // 14, max(affordable, FEWEST_GAMBLES))
     tries = [(count, False) for count in range(widest, 0, -1)]
     tries += [(max(widest - attempt % 3, 1), True) for attempt in range(n_gambles)]
     current = best
