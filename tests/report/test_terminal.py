@@ -4,10 +4,15 @@ import sys
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_iris
 
+from clustersift.explain.picking import pick_columns
+from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import ColumnNote, Source
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.report.terminal import cluster_text, inspect_text, plain, selection_text
+from clustersift.selection.separability import SeparabilitySelector
+from clustersift.selection.structure import StructureSelector
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
 SOURCE = Source("shoppers.csv", 600, 4)
@@ -45,6 +50,16 @@ def test_picks_come_with_three_scores(picks):
     validation, text = picks.validation, flat(selection_text(picks, SOURCE))
     assert f"score {validation.score:.1%}" in text
     assert f"{validation.all_columns:.1%} for all columns and 33.3% for a trivial guess" in text
+
+
+@pytest.mark.parametrize("kind", [SeparabilitySelector, StructureSelector])
+def test_a_patents_own_scores_are_not_called_shares(kind):
+    X, y = load_iris(return_X_y=True)
+    y = y if kind is SeparabilitySelector else None
+    picks = pick_columns(X, y, kind.as_published(n_features_to_select=2))
+    text = flat(selection_text(SelectionExplanation(X, y, picks), SOURCE))
+    assert f" {picks.adds[0]:.3g} " in text
+    assert "patent's own criterion" in text
 
 
 def test_noise_and_leaks_are_named():

@@ -109,7 +109,7 @@ def _ordered(name: str, kind: Literal["number", "date"], values: np.ndarray) -> 
         edges = np.unique(np.floor(edges) + (DAY - 1) / DAY)  # the ends of whole days
     codes = np.where(np.isnan(values), MISSING, np.searchsorted(edges, values))
     averaged = bool(tied and kind == "number")
-    levels = distinct if averaged and len(distinct) <= MAX_LEVELS else []
+    levels = distinct if averaged and len(distinct) <= MAX_LEVELS else distinct[:0]
     words = tuple(wording.number(value, spread) for value in levels)
     return Column(name, kind, values, codes, edges, words, spread, averaged)
 

@@ -21,6 +21,11 @@ class Picks:
     preparer: Any
     include: tuple[str, ...] = ()
 
+    @property
+    def published(self) -> bool:
+        """Whether a patent's criterion picked them, so that `adds` are not shares."""
+        return self.selector.criterion in ("ratio", "modularity")
+
 
 @dataclass(frozen=True)
 class Prepared:

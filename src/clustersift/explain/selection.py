@@ -155,9 +155,8 @@ class SelectionExplanation:
         """Redo preparation and selection in each fold. Give the scores and each fold's picks."""
         y, count, validator = self._y, len(self.picks.columns), None
         if y is not None:
-            # The patent's procedure picks afresh for each size, so it cannot be run on a little.
-            nested = self.picks.selector.criterion != "ratio"
-            count = min(count + EXTRA_SIZES * nested, self.n_candidates)
+            # The patent's procedure picks afresh for each size, so a longer run tells nothing.
+            count = min(count + EXTRA_SIZES * (not self.picks.published), self.n_candidates)
             validator = Validator(y, len(self.picks.columns), count)
         orders = []
         for fold in tracked("Validating the picks", self._folds, len(self._folds)):

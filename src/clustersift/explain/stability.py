@@ -61,6 +61,8 @@ class Refitter:
 
     def _fit(self, rows: np.ndarray, n_clusters: int) -> Any:
         model = clone(self.estimator).set_params(n_clusters=int(n_clusters))
+        if "n_gambles" in model.get_params():  # slow, and they seldom move a cluster
+            model.set_params(n_gambles=0)
         options = {}
         if has_fit_parameter(model, "sample_weight") and len(self.labels) < self.sizes.sum():
             options["sample_weight"] = weights_for(self.labels, self.sizes)[rows]

@@ -99,9 +99,10 @@ def plot_score_by_size(explanation: SelectionExplanation, ax: Axes | None = None
         ]
         place: Any = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0}
         ax.legend(lines, ["All columns", "Trivial guess"], frameon=False, ncols=2, **place)
-    metric = "Share explained" if validation is None else validation.metric
-    if metric != "R²":
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    summed = "Sum of scores" if explanation.picks.published else "Share explained"
+    metric = summed if validation is None else validation.metric
+    if metric in ("Share explained", "balanced accuracy"):
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
     name_axes(ax, "Number of columns", metric[0].upper() + metric[1:])
     return ax
 
@@ -111,9 +112,10 @@ def plot_picks(explanation: SelectionExplanation, ax: Axes | None = None) -> Axe
     names, adds = explanation.picks.columns[:MAX_PICKS], explanation.picks.adds[:MAX_PICKS]
     ax = ready(ax, 1 + 0.3 * len(names))
     ax.barh(range(len(names)), adds, height=0.7, color=ACCENT)
-    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    if not explanation.picks.published:
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
     name_rows(ax, names)
-    name_axes(ax, "Share explained beyond the earlier picks")
+    name_axes(ax, "What each pick adds")
     return ax
 
 

@@ -132,7 +132,8 @@ def selection_findings(explanation: SelectionExplanation) -> Findings:
     if validation is None:
         share = percent(min(sum(explanation.picks.adds), 1.0))
         told = f"The whole selection captures {share} of the table's cluster structure."
-        return Findings(f"{part} best {'sum' if many else 'sums'} up the table", [named, told], [])
+        sentences = [named] if explanation.picks.published else [named, told]
+        return Findings(f"{part} best {'sum' if many else 'sums'} up the table", sentences, [])
     cautions = _leak_cautions([leak.column for leak in explanation.leaks], str(target))
     scores = _score_sentence(validation, many)
     if validation.near_chance:
@@ -188,8 +189,15 @@ def times_picked(explanation: SelectionExplanation, column: str) -> str:
     return f"{round(explanation.frequency[column] * n_folds)} of {n_folds}"
 
 
+def adds_text(explanation: SelectionExplanation, position: int) -> str:
+    """Write what one pick adds."""
+    return format(explanation.picks.adds[position], ".3g" if explanation.picks.published else ".1%")
+
+
 def adds_meaning(explanation: SelectionExplanation) -> str:
     """Say what the figure beside each pick is."""
+    if explanation.picks.published:
+        return "Adds is the column's score under the patent's own criterion."
     target = explanation.target_name
     what = "the cluster structure" if target is None else f"the variation in {target}"
     return f"Adds is the share of {what} that a column explains beyond the ones above it."

@@ -43,7 +43,7 @@ def selection_text(explanation: SelectionExplanation, source: Source) -> Rendera
     scored = [] if validation is None else [">Score so far", ">Picked again"]
     table = _table(">#", "Column", ">Adds", *scored, "Stands for" * any(picks.stands_for))
     for at, name in enumerate(picks.columns):
-        cells = [str(at + 1), name, f"{picks.adds[at]:.1%}"]
+        cells = [str(at + 1), name, findings.adds_text(explanation, at)]
         if validation is not None:
             cells += [
                 findings.score_at(validation, at + 1),
