@@ -64,6 +64,10 @@ SAME_TABLE = {
     "unlabelled total": CLEAN + ",17,15\n",
     "footnote": CLEAN + "\nSource: our shop\n",
     "long footnote": CLEAN + "\nCounted by Ann, Bob, Cy, Dee, and others.\n",
+    "footnote cut at its spaces": CLEAN.replace(",", " ") + "-----\nNo one else\n",
+    "doubled tabs": CLEAN.replace(",3,", ",,3,").replace(",", "\t"),
+    "spaces and a tab": 'name size\tcost\n"ann" 1  2.5\nbob\t3  4.25\ncy\t5  6.5\ndee\t8  1.75',
+    "names in single quotes": "'name','size','cost'\n" + ROWS,
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -83,6 +87,7 @@ def test_each_way_of_saving_gives_the_same_table(saved, form):
         ("repeated header", "repeated header (line 4)"),
         ("total", "total (line 6)"),
         ("footnote", "footnote (line 7)"),
+        ("doubled tabs", "counted as one (line 3)"),
         ("comments", "comment (line 6)"),
     ],
 )
@@ -138,6 +143,10 @@ def test_an_accent_far_down_decides_the_encoding(saved):
 def test_the_header_is_found(opened, text, names, n_rows):
     frame = opened(text).frame
     assert (list(frame.columns), len(frame)) == (names, n_rows)
+
+
+def test_a_null_byte_in_a_cell_does_no_harm(opened):
+    assert opened(CLEAN.replace("bob", "b\0b"), encoding="utf-8").n_rows == 4
 
 
 def test_options_override_the_guesses(opened):

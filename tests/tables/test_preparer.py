@@ -57,6 +57,10 @@ def test_one_outlier_is_no_segment(n_rows, wild):
     assert np.bincount(KMeans(2, n_init=3, random_state=0).fit_predict(matrix)).min() > 2
 
 
+def test_the_largest_floats_do_not_overflow():
+    assert np.isfinite(TablePreparer().fit_transform([[1e308], [-1e308], [3.5]] * 4)).all()
+
+
 def test_a_small_far_group_is_kept():
     values = np.random.default_rng(0).normal(size=(2000, 1))
     values[:10] += 50
@@ -115,6 +119,12 @@ def test_one_new_row_is_read_as_in_training(opened, text):
     new = opened(text, known=recipe.columns)
     for frame in (new.frame, new.cells):
         np.testing.assert_array_equal(recipe.transform(frame), recipe.transform(meant))
+
+
+def test_a_stray_word_leaves_a_coded_categorys_other_cells_alone(opened):
+    table = opened("kind;x\n" + "(1);1,5\n2;2,5\n" * 4 + "oops;3\n")
+    recipe = TablePreparer(columns=table.columns).fit(table.frame).recipe_
+    assert recipe.transform(table.cells)[-3:, 0].tolist() == [0, 1, 0.5]
 
 
 def test_a_code_is_known_in_a_column_that_did_not_hold_it(opened):

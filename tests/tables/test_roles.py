@@ -21,12 +21,12 @@ SMALL = rng.integers(1, 5, N)
         ("zip code", DISTINCT, "identifier"),
         ("row", rng.permutation(N), "identifier"),
         ("n", np.arange(1, N + 1), "identifier"),
-        ("2", rng.integers(520_000, 536_000, N), "identifier"),
+        ("subject", REPEATING, "identifier"),
         ("who", [f"P{i}" for i in range(N)], "identifier"),
         ("who", [f"P{i // 2}" for i in range(N)], "identifier"),
         ("income", DISTINCT, "number"),
         ("income", np.sort(DISTINCT), "number"),
-        ("2", DISTINCT, "number"),
+        ("bid", DISTINCT, "number"),
         ("year", np.arange(1820, 1820 + N), "number"),
         ("age", np.arange(N), "number"),
         ("amount paid", DISTINCT, "number"),
@@ -50,6 +50,20 @@ SMALL = rng.integers(1, 5, N)
 def test_roles(name, values, role):
     column = open_table(pd.DataFrame({name: values})).columns[0]
     assert (column.role, column.used) == (role, role in ("number", "category"))
+
+
+@pytest.mark.parametrize(
+    ("long", "identifiers"),
+    [
+        ({0: DISTINCT}, ["0"]),
+        ({2: 520_000 + DISTINCT // 60}, ["2"]),
+        ({2: DISTINCT}, []),
+        ({0: DISTINCT, 1: DISTINCT[::-1]}, []),
+    ],
+)
+def test_identifiers_without_a_name(long, identifiers):
+    table = open_table(pd.DataFrame(dict.fromkeys(range(5), REPEATING) | long))
+    assert [column.name for column in table.columns if not column.used] == identifiers
 
 
 def test_wishes_override_roles(customers):

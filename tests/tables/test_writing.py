@@ -52,6 +52,12 @@ def test_a_frame_survives_each_format(tmp_path, customers, name):
     assert read_table(tmp_path / name).to_dict("list") == customers.to_dict("list")
 
 
+def test_a_column_of_numbers_and_words_keeps_both_in_a_workbook(tmp_path):
+    cells = [1.234, "n/a", "007", 5]
+    write_rows(open_table(pd.DataFrame({"x": cells, "y": 1})), tmp_path / "o.xlsx")
+    assert open_table(tmp_path / "o.xlsx").cells["x"].tolist() == cells
+
+
 def test_an_added_column_never_replaces_one(opened, tmp_path):
     notes = write_rows(opened("x,cluster\n1,a\n2,b\n"), tmp_path / "o.csv", {"cluster": [0, 1]})
     assert (tmp_path / "o.csv").read_text() == "x,cluster,cluster_2\n1,a,0\n2,b,1\n"

@@ -1,7 +1,7 @@
 """The rows below the header: which are data, and which columns are real. All else is reported."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from clustersift.tables.layout import FILLER, RULE, Layout
 from clustersift.tables.names import distinct_names, tidy
 from clustersift.tables.numbers import read_numbers
 from clustersift.tables.options import ReadOptions
-from clustersift.tables.text import Text, marks, matching
+from clustersift.tables.text import MISSING_AMOUNT, Text, marks, matching
 from clustersift.tables.wording import counted, listed, quoted
 
 _SUMMARY = re.compile(
@@ -21,6 +21,8 @@ _SUMMARY = re.compile(
     r"\b.{0,12}",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"[^\W\d]{2}")
+_SENTENCE = re.compile(r"^[*#(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 30
 _CHECKED_COLUMNS = 50
 
@@ -37,12 +39,12 @@ def find_body(
     columns: Sequence[Text], lines: np.ndarray, layout: Layout, options: ReadOptions, unit: str
 ) -> Body:
     """Set aside what is no data. `lines` numbers the rows as the file does, in this `unit`."""
-    blank = _rows_where(columns, lambda j, text: matching(text, f"^{FILLER}$"))
+    odd = np.flatnonzero(matching(columns[0], rf"^({RULE}|{FILLER})$|^#\s"))
     aside = {
-        "empty row": blank,
-        "ruled line": _rows_where(columns, lambda j, text: matching(text, f"^({RULE}|{FILLER})$")),
+        "empty row": _rows_like(columns, odd, FILLER, FILLER),
+        "ruled line": _rows_like(columns, odd, f"{RULE}|{FILLER}", f"{RULE}|{FILLER}"),
         "repeated header": _repeated_headers(columns, layout),
-        "comment": _comments(columns),
+        "comment": _rows_like(columns, odd, r"#\s.*", FILLER) if columns[1:] else odd[:0],
     }
     kept = np.ones(len(lines), dtype=bool)
     notes = []
@@ -59,7 +61,7 @@ def find_body(
         drop(what, rows)
     if options.footer_rows is None:
         way_out = " --footer-rows 0 keeps every row."
-        drop("footnote", _footnotes(columns, np.flatnonzero(kept), blank), way_out)
+        drop("footnote", _footnotes(columns, np.flatnonzero(kept), aside["ruled line"]), way_out)
         while len(total := _total(columns, np.flatnonzero(kept))):
             drop("total", total, way_out)
     elif options.footer_rows:
@@ -73,22 +75,21 @@ def find_body(
     return Body(rows, named, notes + more)
 
 
-def _rows_where(columns: Sequence[Text], test: Callable[[int, Text], np.ndarray]) -> np.ndarray:
-    """Give the rows where every cell passes a test. Few get past the first column."""
-    rows = np.flatnonzero(test(0, columns[0]))
-    for j, text in enumerate(columns[1:_CHECKED_COLUMNS], 1):
+def _rows_like(columns: Sequence[Text], rows: np.ndarray, first: str, others: str) -> np.ndarray:
+    """Keep the rows whose first cell, and each other cell, fit their patterns."""
+    for j, text in enumerate(columns):
         if not len(rows):
-            return rows
-        rows = rows[test(j, taken(text, rows))]
-    for j, text in enumerate(columns[_CHECKED_COLUMNS:] if len(rows) else (), _CHECKED_COLUMNS):
+            break
         cells = taken(text, rows)
-        if pc.max(pc.binary_length(cells)).as_py():
-            rows = rows[test(j, cells)]
+        if j == 0 or pc.max(pc.binary_length(cells)).as_py():
+            rows = rows[matching(cells, f"^({others if j else first})$")]
     return rows
 
 
 def taken(text: Text, rows: np.ndarray) -> Text:
     """Give some of a column's rows, in order. A run of rows is not copied."""
+    if len(rows) == len(text):
+        return text
     if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
         return text.slice(rows[0], len(rows))
     wanted = np.zeros(len(text), dtype=bool)
@@ -105,43 +106,41 @@ def _repeated_headers(columns: Sequence[Text], layout: Layout) -> np.ndarray:
         if not any(re.search(r"[^\W\d]", cell) for cell in cells):
             continue
 
-        def same(j: int, text: Text, cells: list[str] = cells) -> np.ndarray:
-            trimmed = pc.utf8_lower(pc.utf8_trim(text, " \t\ufeff"))
-            return marks(pc.equal(trimmed, cells[j]))
-
-        found.append(_rows_where(columns[: min(len(cells), _CHECKED_COLUMNS)], same))
+        rows = np.arange(len(columns[0]))
+        for text, cell in zip(columns[:_CHECKED_COLUMNS], cells, strict=False):
+            if len(rows):
+                trimmed = pc.utf8_trim(taken(text, rows), " \t\ufeff")
+                rows = rows[marks(pc.equal(pc.utf8_lower(trimmed), cell))]
+        found.append(rows)
     return np.unique(np.concatenate(found))
-
-
-def _comments(columns: Sequence[Text]) -> np.ndarray:
-    if len(columns) < 2:
-        return np.empty(0, dtype=int)
-    return _rows_where(columns, lambda j, text: matching(text, f"^{FILLER}$" if j else r"^#\s"))
 
 
 def _row(columns: Sequence[Text], i: int) -> list[str]:
     return [tidy(text[int(i)].as_py()) for text in columns[:_CHECKED_COLUMNS]]
 
 
-def _footnotes(columns: Sequence[Text], rows: np.ndarray, blank: np.ndarray) -> np.ndarray:
-    """Find last rows that are nearly empty, and are set off by a gap or read as a sentence."""
-    start = len(rows)
-    n_usual = max((sum(map(bool, _row(columns, i))) for i in rows[:5]), default=0)
-    sentences = True
+def _footnotes(columns: Sequence[Text], rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """Find last rows that look like no data, and are set off by a gap or read as a sentence."""
+    start, sentences = len(rows), True
+    first_rows = [_row(columns, i) for i in rows[:5]]
+    usual = max(first_rows, key=lambda row: sum(map(bool, row)), default=[])
+    n_usual = sum(map(bool, usual))
     for at in range(len(rows) - 1, max(len(rows) - _MOST_FOOTER_ROWS, 0), -1):
-        cells = [cell for cell in _row(columns, rows[at]) if cell]
-        if (
-            not cells
-            or len(cells) > 2
-            or len(cells) >= n_usual
-            or not re.search(r"[^\W\d]{2}", cells[0])
-        ):
+        row = _row(columns, rows[at])
+        cells = [cell for cell in row if cell]
+        nearly_empty = 0 < len(cells) < min(3, n_usual) and _WORD.search(cells[0])
+        if not nearly_empty and not _has_words_for_numbers(row, usual):
             break
-        reads_so = re.search(r"^[*#(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", cells[0], re.I)
-        sentences = sentences and bool(reads_so)
-        if (sentences and (len(cells) == 1 or n_usual > 4)) or rows[at] - 1 in blank:
+        sentences = sentences and bool(nearly_empty and _SENTENCE.search(cells[0]))
+        if (sentences and (len(cells) == 1 or n_usual > 4)) or rows[at] - 1 in gaps:
             start = at
     return rows[start:]
+
+
+def _has_words_for_numbers(row: list[str], usual: list[str]) -> bool:
+    pairs = zip(row, usual, strict=True)
+    cells = [c for c, model in pairs if model[-1:].isdigit() and c.lower() not in MISSING_AMOUNT]
+    return 2 * sum(bool(_WORD.match(cell)) for cell in cells) > len(cells) > 1
 
 
 def _total(columns: Sequence[Text], rows: np.ndarray) -> np.ndarray:

@@ -10,7 +10,8 @@ from clustersift.tables.layout import HEAD_ROWS
 
 SEPARATORS = ",;\t| "
 _DETECTOR_BYTES = 2**16
-_SAMPLE_LINES, _SAMPLE_CELLS, _LONG_LINE = 40, 40, 1000
+_SAMPLE_LINES, _SAMPLE_CELLS, _LONG_LINE = 25, 40, 1000
+_ALIGNED = re.compile(r"^[^,;|]*\d  +-?\d")  # numbers lined up by spaces, whatever follows
 _FIRST_CELLS = re.compile(
     rf'(?:(?:"[^"]*"|[^\t;,|"])*[\t;,|]){{{_SAMPLE_CELLS}}}'
     rf"|(?:\S* ){{{_SAMPLE_CELLS}}}|.{{0,{_LONG_LINE}}}"
@@ -71,6 +72,8 @@ def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
 
     lines = _table_lines(data, skip_rows)
     common = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 2]
+    if sum(bool(_ALIGNED.search(line)) for line in lines) > len(lines) / 2:
+        common = [" "]
     candidates = [separator] if separator else common or list(SEPARATORS[:-1])
     sample = "\n".join(lines) + "\n"
     found = clevercsv.Detector().detect(sample, delimiters=candidates) if lines else None
@@ -85,7 +88,7 @@ def _table_lines(data: bytes, skip_rows: int) -> list[str]:
     """Give lines of the table itself, and not of its titles, comments or footnotes."""
     blocks: list[list[str]] = [[]]
     for line in islice(lines_of(data), skip_rows, skip_rows + HEAD_ROWS):
-        line = line.rstrip("\r\n")
+        line = line.rstrip("\r\n").replace("\0", "")
         if not line.strip():
             blocks.append([])
         elif not line.startswith("# "):

@@ -20,6 +20,7 @@ from clustersift.tables.wording import counted, listed
 LOG_ABOVE_SKEW = 2
 _WILD = 0.5  # how far beyond all other values a wild one lies, as a share of their range
 _BLOCK_CELLS = 2**19
+_LARGEST = 1e300  # ranges of values up to this size do not overflow
 _NO_LIMIT = np.finfo(np.float64).max
 
 
@@ -87,6 +88,7 @@ def _fit_numbers(whole: list[np.ndarray], rows: np.ndarray) -> tuple[Scaling, np
     ordered = np.sort(_sampled(whole, rows), axis=1)
     n_filled = np.count_nonzero(~np.isnan(ordered), axis=1)
     ordered[n_filled == 0] = 0
+    np.clip(ordered, -_LARGEST, _LARGEST, out=ordered)
     last = np.maximum(n_filled - 1, 0)
     median = _at(ordered, last // 2) / 2 + _at(ordered, (last + 1) // 2) / 2
     least, greatest = ordered[:, 0], _at(ordered, last)
@@ -144,10 +146,9 @@ def _limits(
     inner_low, inner_high = _at(ordered, _spared(last)), _at(ordered, last - _spared(last))
     least, greatest = ordered[:, 0], _at(ordered, last)
     flat = inner_low == inner_high
-    with np.errstate(over="ignore"):
-        margin = 2 * wild * (inner_high / 2 - inner_low / 2)
-        low = np.where(flat, least, inner_low - margin).clip(-_NO_LIMIT)
-        high = np.where(flat, greatest, inner_high + margin).clip(max=_NO_LIMIT)
+    margin = wild * (inner_high - inner_low)
+    low = np.where(flat, least, inner_low - margin)
+    high = np.where(flat, greatest, inner_high + margin)
     first_tame = np.count_nonzero(ordered < low[:, None], axis=1)
     last_tame = np.count_nonzero(ordered <= high[:, None], axis=1) - 1
     return (
@@ -176,7 +177,7 @@ def _with_logs(
     log_unit, low, high = steps.log_unit.copy(), steps.low.copy(), steps.high.copy()
     log_unit[logged] = unit
     with np.errstate(over="ignore"):
-        low[logged], high[logged] = (np.clip(np.expm1(end) * unit, 0, _NO_LIMIT) for end in ends)
+        low[logged], high[logged] = (np.clip(np.expm1(end) * unit, 0, _LARGEST) for end in ends)
     return replace(steps, log_unit=log_unit, low=low, high=high)
 
 

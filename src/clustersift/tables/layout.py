@@ -188,8 +188,10 @@ def _is_header(rows: Sequence[Row], kinds: Sequence[int], known: Sequence[str], 
     first, below = rows[0], rows[1:]
     if known and not all(name.isdigit() for name in known):
         return True
+    if len(known) > 2 and [cell.strip() for cell in whole if cell.strip() in known] == [*known]:
+        return True
     if known and not {*known} <= {loose(cell) for cell in whole}:
-        return (_wordiness(first, kinds) or 0) > 0.5
+        return (_wordiness(first, kinds) or 0) >= 0.5
     if not below:
         return all(_kind(cell) != _NUMBER for cell in first)
     wordiness = _wordiness(first, kinds)
@@ -255,6 +257,8 @@ def _names(rows: Sequence[Row]) -> list[str]:
     grid = [["" if _IS_FILLER.fullmatch(cell) else tidy(cell) for cell in row] for row in rows]
     grid = [row + [""] * (width - len(row)) for row in grid]
     names = grid[0]
+    if all(re.fullmatch("'.*'", name) for name in names):  # no cell below shows these quotes
+        names = [name[1:-1] for name in names]
     if names[0].startswith("# ") and names[0][2:].isidentifier():
         names[0] = names[0][2:]
     for lower in grid[1:]:
@@ -271,6 +275,7 @@ def _under_groups(names: list[str], above: Row) -> list[str]:
     if _n_filled(above) < 2:
         return names
     uses = Counter(names)
-    groups = accumulate([*above, *[""] * len(names)], lambda last, cell: cell.strip() or last)
+    cells: list[str] = [*above, *[""] * len(names)]
+    groups = accumulate(cells, lambda last, cell: cell.strip() or last)
     pairs = zip(groups, names, strict=False)
     return [tidy(f"{group} {name}") if name and uses[name] > 1 else name for group, name in pairs]

@@ -84,14 +84,16 @@ def understand(
     """Type each column, catch missing-value codes, and give each column its role."""
     names = list(cells)
     wished = wishes.roles_among(names)
-    target = None if wishes.target is None else names[positions([wishes.target], names)[0]]
     found = matches([column.name for column in wishes.known], names)
     known = {names[j]: old for j, old in zip(found, wishes.known, strict=True) if j is not None}
     each = _mapper(len(cells[names[0]]))
     blank = blank_spellings(options)
 
     def look(name: str) -> Draft:
-        return _look(name, cells[name], blank, wished.get(name), known.get(name))
+        draft = _look(name, cells[name], blank, wished.get(name), known.get(name))
+        unused = wished.get(name) == IGNORED or bool(known and name not in known)
+        draft.harmless_doubt |= unused
+        return draft
 
     drafts = each(look, names)
     doubts = settle_decimals(drafts, options, separator, set(known))
@@ -101,20 +103,16 @@ def understand(
     notes += _stray_notes(drafts)
     if options.guess_codes and not known:
         notes += _drop_codes(drafts, profiles)
-    in_matrix = sum(profile is not None for profile in profiles.values()) > MATRIX_WIDTH
+    described = {name: profile for name, profile in profiles.items() if profile is not None}
+    in_matrix, long = len(described) > MATRIX_WIDTH, roles.only_long_column(described)
+
+    if wishes.target is not None:
+        wished[names[positions([wishes.target], names)[0]]] = TARGET
 
     def judge(j: int) -> Column:
-        place = roles.Place(names[j], j, in_matrix, row_numbers)
-        column = _judged(drafts[j], place, profiles[names[j]])
-        if names[j] == target:
-            return replace(column, role=TARGET, reason="you chose it")
-        if wished.get(names[j]) == NUMBER and not column.n_distinct:
-            raise ValueError(f"Column {quoted(names[j])} holds no number. Give it another role.")
-        if names[j] in wished:
-            return replace(column, role=wished[names[j]], reason="you chose so")
-        if names[j] in known:
-            return replace(column, role=known[names[j]].role, reason="the model has it so")
-        return column
+        name = names[j]
+        place = roles.Place(name, j, in_matrix, row_numbers, name == long)
+        return _overridden(_judged(drafts[j], place, profiles[name]), wished, known)
 
     columns = tuple(each(judge, range(len(names))))
     pairs = zip(drafts, columns, strict=True)
@@ -221,6 +219,16 @@ def _judged(draft: Draft, place: roles.Place, profile: Profile | None) -> Column
         n_filled, n_distinct = int(counts.sum()), len(counts)
         role, reason = roles.text_role(place, text, counts)
     return Column(draft.name, role, reason, draft.spelling, len(draft.cells) - n_filled, n_distinct)
+
+
+def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, Column]) -> Column:
+    if column.name in known and column.name not in wished:
+        return replace(column, role=known[column.name].role, reason="the model has it so")
+    if column.name not in wished:
+        return column
+    if wished[column.name] == NUMBER and not column.n_distinct:
+        raise ValueError(f"Column {quoted(column.name)} holds no number. Give it another role.")
+    return replace(column, role=wished[column.name], reason="you chose so")
 
 
 def _presented(draft: Draft, column: Column, cells: Any, profile: Profile | None) -> Any:

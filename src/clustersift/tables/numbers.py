@@ -1,6 +1,5 @@
 """Numbers as people write them: 1.234,5 and $1,234.50 and (12) and 45 %."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ import pyarrow.compute as pc
 
 from clustersift.tables.columns import Spelling
 from clustersift.tables.text import (
+    LIKE_THOUSANDS,
     MISSING_AMOUNT,
     STRING,
     Text,
@@ -24,17 +24,17 @@ LARGEST_EXACT = 2**53
 _PROBE = 64
 
 _CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|(?:EUR|USD|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|Rs\.?|kr\.?)"
+_LETTER = "A-Za-z\u00c0-\u024f\u0370-\u04ff"  # the class of all letters compiles slowly
 _PARTS = (
     rf"^'?(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d{1,3})?"
     r"(?P<after> ?(?:[%‰°\p{Sc}][CF]?|kg|mg|g|lbs?|[kcm]?m|ml|ms|min|yrs?|kWh?)"
-    r"| \pL[\pL/.]{0,9}[23]?)?(?P<close>[-)]?)$"
+    rf"| [{_LETTER}][{_LETTER}/.]{{0,9}}[23]?|[元円])?(?P<close>[-)]?)$"
 )
 _DIGITS = {
     ".": r"^(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
     ",": r"^(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?$",
 }
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _COMMON_GAPS = pa.array(["", " ", "NA", "N/A", "?", "null", "NULL", "None", "-", "."], STRING)
 
 
@@ -58,14 +58,12 @@ def _cast(text: Text) -> np.ndarray | None:
         return None
 
 
-def may_group_thousands(text: Text, numbers: np.ndarray) -> bool:
+def may_group_thousands(text: Text, fractional: np.ndarray) -> bool:
     """Tell whether the points in a plain column could all be thousands marks, as in 12.669."""
-    first = int(np.argmax(numbers - np.floor(numbers) > 0))
-    if len(numbers[first : first + 1]) and numbers[first] % 1 > 0:
-        if not _LIKE_THOUSANDS.fullmatch(text[first].as_py()):
-            return False
-        return not matching(text, r"^-?0\.|\.\d{0,2}$|\d{4}|\de").any()
-    return False
+    if not LIKE_THOUSANDS.fullmatch(text[int(fractional.argmax())].as_py()):
+        return False
+    decimals = r"^-?0\.|\.\d{0,2}$|\d{4}|\de"
+    return not any(matching(part, decimals).any() for part in (text.slice(0, _PROBE), text))
 
 
 def is_zero_padded(text: Text, numbers: np.ndarray) -> bool:

@@ -128,7 +128,9 @@ def _row_group_runs(footer: Any, cells: int = 2**22) -> list[list[int]]:
     return runs
 
 
-def _read_partition(part: Any, schema: pa.Schema, columns: Sequence[str] | None = None) -> Any:
+def _read_partition(
+    part: tuple[Path, list[int]], schema: pa.Schema, columns: Sequence[str] | None = None
+) -> Any:
     """Read some row groups of a file. Dask passes `columns` if it needs only those."""
     if not columns or not set(columns) <= set(schema.names):
         frame = _as_partition(_read_part(*part, schema))

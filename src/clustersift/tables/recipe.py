@@ -71,8 +71,8 @@ class Levels:
 
     def indicators(self, keys: Sequence[str | None]) -> np.ndarray:
         """Give the row of 0/1 values for each key."""
-        place = {key: j for j, key in enumerate(self.keys)}
-        found = np.array([place.get(key, -1) for key in keys], dtype=int)[:, None]  # type: ignore[arg-type]
+        place: dict[str | None, int] = {key: j for j, key in enumerate(self.keys)}
+        found = np.array([place.get(key, -1) for key in keys], dtype=np.intp)[:, None]
         return np.where(found < 0, self.shares, found == np.arange(len(self.shares)))
 
 

@@ -1,6 +1,7 @@
 """What a column is for, judged by its name and its values. Each rule gives its reason."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -27,9 +28,8 @@ _IDENTIFYING = re.compile(
     r"|(^| )(zip|zip ?code|post(al)? ?code|plz|(tele)?phone( ?(number|no))?)$"
     rf"|(^| )({_THING}) ?(code )?(id|key|number|nummer|num|no|nr|code|#)$|编号$"
 )
-_MAY_IDENTIFY = re.compile(
-    rf"({_THING}|index|idx|key|no|nr|#|s ?no|sr no|sl no|code|\w*[^aeiou]id)"
-)
+_MAY_IDENTIFY = re.compile(rf"({_THING}|index|idx|key|no|nr|#|s ?no|sr no|sl no|code|[cpsu]id)")
+_INDIVIDUAL = re.compile("customer|individual|participant|patient|respondent|subject|user")
 _MEASURED = re.compile(r"\b(age|year|dose|count|size|score|length|amount|price|weight|depth)s?\b")
 _CODED = re.compile(
     r"(^| )(region|channel|type|class|category|group|code|colou?r|race|ethnicity|country|state"
@@ -46,6 +46,7 @@ class Place(NamedTuple):
     position: int
     in_matrix: bool  # among so many number columns that none of them is a coded category
     row_numbers: np.ndarray | None = None  # if the values are a sample
+    alone_is_long: bool = False  # no other column has long numbers
 
     @property
     def words(self) -> str:
@@ -99,28 +100,34 @@ def _why_identifier(place: Place, numbers: np.ndarray, profile: Profile) -> str 
         return "its name says so"
     if all_differ and len(numbers) > 2 and place.is_blank and place.position == 0:
         return "it labels the rows, under an empty header cell"
-    if all_differ and len(numbers) >= 10:
-        if _MAY_IDENTIFY.fullmatch(place.words):
-            return "its name suggests so, and no value repeats"
-        if _counts_rows(place, numbers) and not _MEASURED.search(place.words):
-            return "it counts the rows"
-    if (
-        not place.name.isdigit()
-        or place.in_matrix
-        or profile.n_distinct < max(30, 0.8 * len(numbers))
-    ):
+    if profile.n_distinct < 10:
         return None
-    lower, median, upper = profile.quartiles
-    if profile.lows[0] >= 1e5 and upper - lower < 0.05 * median:
-        return "it has no name, and holds long, close numbers that seldom repeat"
+    if (_MAY_IDENTIFY if all_differ else _INDIVIDUAL).fullmatch(place.words):
+        return "its name and its many whole numbers suggest so"
+    if all_differ and _counts_rows(place, numbers, profile) and not _MEASURED.search(place.words):
+        return "it counts the rows"
+    seldom_repeat = profile.n_distinct >= max(30, 0.8 * len(numbers))
+    if place.name.isdigit() and place.alone_is_long and seldom_repeat:
+        lower, median, upper = profile.quartiles
+        if place.position == 0 or upper - lower < 0.05 * median:
+            return "it has no name, and it alone holds long numbers that seldom repeat"
     return None
 
 
-def _counts_rows(place: Place, numbers: np.ndarray) -> bool:
+def _counts_rows(place: Place, numbers: np.ndarray, profile: Profile) -> bool:
     rows = np.arange(len(numbers)) if place.row_numbers is None else place.row_numbers
+    if place.position == 0 and profile.lows[0] in (0, 1) and profile.highs[0] <= 1.1 * len(numbers):
+        return True  # although rows were shuffled, or a few removed
     start = numbers[0] - rows[0]
-    from_round = start > 100 and np.log10(start - 1) % 1 == 0  # 101, 1001
+    from_round = 100 < start < 1e12 and np.log10(start - 1) % 1 == 0  # 101, 1001
     return (start in (0, 1) or from_round) and np.array_equal(numbers, rows + start)
+
+
+def only_long_column(profiles: Mapping[str, Profile]) -> str | None:
+    """Name the one column, among several, whose numbers have six digits or more."""
+    sizes = {name: abs(p.quartiles[1]) for name, p in profiles.items() if p.n_filled}
+    long = [name for name, size in sizes.items() if size >= 1e4]
+    return long[0] if len(long) == 1 and len(sizes) > 3 and sizes[long[0]] >= 1e5 else None
 
 
 def text_role(place: Place, text: Text, counts: np.ndarray) -> tuple[str, str]:

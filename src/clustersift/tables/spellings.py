@@ -25,6 +25,9 @@ from clustersift.tables.values import kind_of
 from clustersift.tables.wording import listed, quoted
 
 SURVEYED_CELLS = 4000
+_DIGIT = re.compile(r"\d")
+_WITH_COMMA = re.compile(r"-?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?|NA")
+_NO_THOUSANDS = re.compile(r",(\d\d?|\d{4,})$")
 _DOUBLED_LETTER = re.compile(r"([a-z])\1", re.IGNORECASE)
 
 
@@ -38,7 +41,7 @@ class Draft:
     shows_decimal: str | None = None
     shows_day_first: bool | None = None
     doubtful: str | None = None  # a cell that reads in two ways
-    all_doubtful: bool = False
+    harmless_doubt: bool = False  # either reading gives the same groups
     strays: list[str] = field(default_factory=list)
 
 
@@ -66,15 +69,20 @@ def _greatest(integers: Any) -> int:
 def _as_amounts(name: str, text: Text, blank: Mapping[str, Spelling], kind: str | None) -> Any:
     numbers = plain_numbers(text) if blank[NUMBER].decimal == "." else None
     if numbers is not None:
-        with np.errstate(invalid="ignore"):
-            whole = not (numbers[:64] % 1 > 0).any() and not (numbers > np.floor(numbers)).any()
-            if whole and kind != NUMBER and _are_codes(text, numbers):
-                return None
-            if whole or not may_group_thousands(text, numbers):
-                return Draft(name, numbers, blank[NUMBER], None if whole else ".")
+        fractional = numbers > np.floor(numbers)
+        if not fractional.any():
+            are_codes = kind != NUMBER and _are_codes(text, numbers)
+            return None if are_codes else Draft(name, numbers, blank[NUMBER])
+        if not may_group_thousands(text, fractional):
+            return Draft(name, numbers, blank[NUMBER], shows_decimal=".")
     sample = spread(text, SURVEYED_CELLS)
     if len(text) > SURVEYED_CELLS and is_missing(sample.fill_null(""), blank[NUMBER]).mean() > 0.9:
         sample = spread(text.filter(~is_missing(text.fill_null(""), blank[NUMBER])), SURVEYED_CELLS)
+    spelt = [cell for cell in pc.unique(sample).to_pylist() if cell]
+    if kind is None and not any(map(_DIGIT.search, spelt)):
+        return None
+    if _have_decimal_commas(spelt):
+        return Draft(name, text, blank[NUMBER], shows_decimal=",")
     survey = survey_numbers(sample, blank[NUMBER])
     if survey.is_numeric:
         if kind != NUMBER and matching(sample, r"^\s*(0\d{2,}|\d{16,})\s*$").any():
@@ -84,6 +92,11 @@ def _as_amounts(name: str, text: Text, blank: Mapping[str, Spelling], kind: str 
     if are_dates:
         return Draft(name, text, blank[DATE], shows_day_first=day_first, doubtful=doubtful)
     return Draft(name, text, blank[kind]) if kind else None
+
+
+def _have_decimal_commas(cells: list[str]) -> bool:
+    """Tell the usual case, 1,5 and 2, without a full survey of each of thousands of columns."""
+    return all(map(_WITH_COMMA.fullmatch, cells)) and any(map(_NO_THOUSANDS.search, cells))
 
 
 def _number_draft(name: str, text: Text, blank: Spelling, survey: Survey) -> Draft:
@@ -149,7 +162,7 @@ def _guess_decimal(draft: Draft, separator: str | None) -> tuple[str, str]:
     cell = str(draft.doubtful)
     if "." in cell and separator != ";":
         return ".", ""
-    if not draft.all_doubtful and separator not in (",", None):
+    if not draft.harmless_doubt and separator not in (",", None):
         raise ValueError(
             f"In column {quoted(draft.name)}, {cell} may have decimals or a thousands mark, and no "
             'other cell shows which. Give the decimal mark: --decimal "." or --decimal ",".'

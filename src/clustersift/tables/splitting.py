@@ -16,6 +16,7 @@ from clustersift.tables.layout import FILLER
 from clustersift.tables.text import STRING, Text
 from clustersift.tables.wording import counted, listed, quoted
 
+_CLOSED_UP = -1  # in place of a row's length
 _BATCH_ROWS = 50_000
 _PADDING_BYTES = 2**20
 
@@ -104,6 +105,9 @@ def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], in
         return ["# " + separator.join(cells)], len(cells)
     if len(cells) < width or re.fullmatch(FILLER, "".join(cells[width:])):
         return cells, min(len(cells), width)
+    filled = [cell for cell in cells if cell]
+    if separator == "\t" and len(filled) == width:  # tabs were doubled to line the cells up
+        return filled, _CLOSED_UP
     has_numbers = sum(cell.strip()[:1].isdigit() for cell in cells) > 1
     return cells if has_numbers else [separator.join(cells)], len(cells)
 
@@ -118,7 +122,9 @@ def _split_clean(data: bytes, dialect: Dialect, first_line: int, width: int) -> 
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(data)[start:]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 4096 * width)),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=max(2**22, min(4096 * width, 2**30))
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.separator,
                 quote_char=dialect.quote,
@@ -144,9 +150,14 @@ def check_lengths(lines: np.ndarray, lengths: np.ndarray, needed: int, width: in
             f"{counted(width, 'column')}. Put quotes around a cell that holds the separator, or "
             "give --separator, --skip-rows or --footer-rows."
         )
-    if not len(short := lines[lengths < needed]):
-        return []
+    repairs = {
+        "had doubled tabs, which counted as one": lines[lengths == _CLOSED_UP],
+        "ended early, and the last cells counted as missing": lines[
+            (lengths < needed) & (lengths != _CLOSED_UP)
+        ],
+    }
     return [
-        f"{counted(len(short), 'line')} ended early, and the last cells counted as missing "
-        f"(line {listed(short)})."
+        f"{counted(len(found), 'line')} {what} (line {listed(found)})."
+        for what, found in repairs.items()
+        if len(found)
     ]

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Iterator, Mapping
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from clustersift.tables.text import cell_text
 from clustersift.tables.wording import quoted
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 2**20 - 1, 2**14, 32_767
@@ -16,14 +18,15 @@ _MOST_DIGITS = 15
 _BATCH_ROWS = 10_000
 
 
-def write_sheet(table: pa.Table, path: Path) -> None:
-    """Write a table, or refuse one that Excel would cut short."""
+def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
+    """Write Arrow or object columns, or refuse a table that Excel would cut short."""
     import xlsxwriter
 
-    if table.num_rows > MOST_ROWS or table.num_columns > MOST_COLUMNS:
+    n_rows = max(map(len, columns.values()), default=0)
+    if n_rows > MOST_ROWS or len(columns) > MOST_COLUMNS:
         raise ValueError(
             f"Excel holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns, but the table has "
-            f"{table.num_rows:,} and {table.num_columns:,}. Write .csv or .parquet."
+            f"{n_rows:,} and {len(columns):,}. Write .csv or .parquet."
         )
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         book = xlsxwriter.Workbook(
@@ -31,7 +34,7 @@ def write_sheet(table: pa.Table, path: Path) -> None:
         )
         sheet = book.add_worksheet()
         try:
-            _fill(book, sheet, table)
+            _fill(book, sheet, columns)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
@@ -39,9 +42,9 @@ def write_sheet(table: pa.Table, path: Path) -> None:
             sheet.row_data_fh.close()
 
 
-def _fill(book: Any, sheet: Any, table: pa.Table) -> None:
+def _fill(book: Any, sheet: Any, columns: Mapping[str, Any]) -> None:
     bold = book.add_format({"bold": True})
-    formats = {
+    formats: dict[type, Any] = {
         kind: book.add_format({"num_format": spelt})
         for kind, spelt in (
             (date, "yyyy-mm-dd"),
@@ -50,19 +53,24 @@ def _fill(book: Any, sheet: Any, table: pa.Table) -> None:
         )
     }
     sheet.freeze_panes(1, 0)
-    for j, name in enumerate(table.column_names):
+    for j, name in enumerate(columns):
         sheet.set_column(j, j, min(max(len(name) + 2, 12), 40))
         sheet.write_string(0, j, name, bold)
-    i = 0
-    for batch in table.to_batches(_BATCH_ROWS):
-        for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-            i += 1
-            for j, cell in enumerate(row):
-                if cell is not None and cell != "" and _write_cell(sheet, i, j, cell, formats):
-                    raise ValueError(
-                        f"A cell of column {quoted(table.column_names[j])} is longer than Excel's "
-                        f"{MOST_CHARACTERS:,} characters. Write .csv or .parquet."
-                    )
+    for i, row in enumerate(zip(*map(_cells, columns.values()), strict=True), 1):
+        for j, cell in enumerate(row):
+            if cell is not None and _write_cell(sheet, i, j, cell, formats):
+                raise ValueError(
+                    f"A cell of column {quoted(list(columns)[j])} is longer than Excel's "
+                    f"{MOST_CHARACTERS:,} characters. Write .csv or .parquet."
+                )
+
+
+def _cells(column: Any) -> Iterator[Any]:
+    if isinstance(column, pa.Array | pa.ChunkedArray):
+        for start in range(0, len(column), _BATCH_ROWS):
+            yield from column.slice(start, _BATCH_ROWS).to_pylist()
+    else:
+        yield from (None if cell_text(cell) is None else cell for cell in column)
 
 
 def _write_cell(sheet: Any, i: int, j: int, cell: Any, formats: dict[type, Any]) -> int:
@@ -79,7 +87,9 @@ def _write_cell(sheet: Any, i: int, j: int, cell: Any, formats: dict[type, Any])
             kind = datetime
         if isinstance(cell, time) or cell.year > 1900:
             return sheet.write_datetime(i, j, cell, formats[kind])
-    text = str(cell)
+    text = cell_text(cell)
+    if not text:
+        return 0
     if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter would take it as markup
         return sheet.write_rich_string(i, j, text[:1], text[1:2], text[2:])
     return sheet.write_string(i, j, text)

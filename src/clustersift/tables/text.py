@@ -26,7 +26,7 @@ MISSING = frozenset(
 MISSING_AMOUNT = MISSING | {"-", "none", "nil", "missing", "unknown", "nd", "n.d.", "n/d", "*", ":"}
 
 _PLAIN_NUMBER = re.compile(r"[-+]?[0-9]+([.,]0+|\.[0-9]*)?")
-_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
@@ -43,7 +43,7 @@ def as_text(values: Any) -> Text:
         except UnicodeError:  # a lone surrogate
             text = None
     if text is None:
-        text = pa.array([cell_text(cell) for cell in values], STRING)
+        text = pa.array([_beyond_doubt(cell) for cell in values], STRING)
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
@@ -53,17 +53,21 @@ def _all_text(values: Any) -> bool:
     return pd.api.types.infer_dtype(values, skipna=True) == "string"
 
 
+def _beyond_doubt(cell: Any) -> str | None:
+    """Spell the number 1.234 as 1.2340, so that its point is never taken for a thousands mark."""
+    spelt = cell_text(cell)
+    doubtful = spelt and not isinstance(cell, str) and LIKE_THOUSANDS.fullmatch(spelt)
+    return f"{spelt}0" if doubtful else spelt
+
+
 def cell_text(cell: Any) -> str | None:
-    """Spell a typed cell so that it can be read in one way only."""
+    """Spell a cell of any type, or give None for a gap."""
     if isinstance(cell, str):
         return cell.encode(errors="replace").decode()
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return None
     if isinstance(cell, float | np.floating):
-        if cell != cell:
-            return None
-        spelt = str(cell).removesuffix(".0")
-        return spelt + "0" if _LIKE_THOUSANDS.fullmatch(spelt) else spelt
+        return None if cell != cell else str(cell).removesuffix(".0")
     if isinstance(cell, date) and not isinstance(cell, datetime):
         return cell.isoformat()
     return str(cell)

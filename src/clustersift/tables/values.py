@@ -101,13 +101,11 @@ def _commonest(cells: list[str], counts: np.ndarray, spelling: Spelling) -> list
 
 def as_levels(cells: Any, spelling: Spelling) -> tuple[list[str | None], list[str], np.ndarray]:
     """Give a category's distinct keys (None for a gap), their spellings, and each row's index."""
-    if spelling.kind == NUMBER and kind_of(cells) == "O":
-        numbers, strays = as_numbers(cells, spelling)
-        cells = cells if strays else numbers  # the words may be TRUE and FALSE
-    elif spelling.kind == DATE:
+    if spelling.kind == DATE:
         cells = read_column(cells, spelling)[0]
     if kind_of(cells) == "O":
         found, rows = distinct(as_text(cells))
+        found = _respelt(found, spelling) if spelling.kind == NUMBER else found
     else:
         rows, values = pd.factorize(cells, use_na_sentinel=False)
         found = pa.array([cell_text(value) or "" for value in values], STRING)
@@ -120,3 +118,10 @@ def as_levels(cells: Any, spelling: Spelling) -> tuple[list[str | None], list[st
         spelt,
         rows,
     )
+
+
+def _respelt(cells: pa.Array, spelling: Spelling) -> pa.Array:
+    """Spell numbers plainly, and keep the words among them, which may be TRUE and FALSE."""
+    numbers, words = as_numbers(pa.chunked_array([cells]), spelling)
+    kept, pairs = set(words), zip(cells.to_pylist(), numbers, strict=True)
+    return pa.array([c if c in kept else cell_text(number) or "" for c, number in pairs], STRING)

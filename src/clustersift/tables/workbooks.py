@@ -110,12 +110,13 @@ def _find_table(rows: list[list[Any]], options: ReadOptions, known: Sequence[str
 
 
 def _spelt(row: Sequence[Any]) -> list[str]:
-    return [f"{cell:.15g}" if isinstance(cell, float) else cell_text(cell) or "" for cell in row]
+    return [cell_text(cell) or "" for cell in row]
 
 
 def _typed(cells: np.ndarray) -> Any:
     """Give a column its type if all its cells have one. A workbook keeps integers as floats."""
-    cells = np.where(cells == "", None, cells)
+    cells = cells.copy()
+    cells[cells == ""] = None
     kind = pd.api.types.infer_dtype(cells, skipna=True)
     if kind in ("floating", "integer", "mixed-integer-float"):
         numbers = cells.astype(np.float64)

@@ -21,7 +21,7 @@ from clustersift.tables.frames import named_columns
 from clustersift.tables.names import distinct_names, positions
 from clustersift.tables.spreadsheet import write_sheet
 from clustersift.tables.table import Cells, Matrix, Table
-from clustersift.tables.text import STRING, as_text
+from clustersift.tables.text import STRING, cell_text
 from clustersift.tables.values import read_column
 from clustersift.tables.wording import quoted
 
@@ -43,7 +43,7 @@ def check_destination(
 
 def write_table(frame: Any, path: Any, inputs: Iterable[Any] = ()) -> None:
     """Write a frame, without its index, in the format that the path's suffix names."""
-    _write(_as_arrow(named_columns(frame)), path, inputs)
+    _write(named_columns(frame), path, inputs)
 
 
 def write_rows(
@@ -74,7 +74,7 @@ def write_rows(
         cells = {column.name: _unchanged(table.original, column, typed) for column in kept}
     added, notes = named_apart(add or {}, list(cells))
     added = {name: np.asarray(values) for name, values in added.items()}
-    _write(_as_arrow(cells | added), path, inputs)
+    _write(cells | added, path, inputs)
     return notes
 
 
@@ -151,18 +151,23 @@ def _arrow_column(column: Any) -> Any:
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeError):  # cells of several types
-        return as_text(column)
+        return pa.array(map(cell_text, column), STRING)
 
 
-def _write(table: pa.Table, path: Any, inputs: Iterable[Any]) -> None:
+def _write(columns: Mapping[str, Any], path: Any, inputs: Iterable[Any]) -> None:
     format = _format(path)
     with whole_file(path, inputs) as temporary:
         if format == "parquet":
-            pq.write_table(table, temporary)
+            pq.write_table(_as_arrow(columns), temporary)
         elif format == "excel":
-            write_sheet(table, temporary)
+            # A sheet can mix types in a column, so such columns go to it as they are.
+            mixed = {n: c for n, c in columns.items() if getattr(c, "dtype", None) == np.dtype("O")}
+            write_sheet(
+                {n: mixed[n] if n in mixed else _arrow_column(c) for n, c in columns.items()},
+                temporary,
+            )
         else:
-            _write_text([table], temporary, path)
+            _write_text([_as_arrow(columns)], temporary, path)
 
 
 def _write_text(tables: Iterable[pa.Table], temporary: Path, path: Any) -> None:
@@ -242,6 +247,3 @@ def _cut_as(edges: np.ndarray, values: Any) -> list[Any]:
 
 def _joined_part(part: pd.DataFrame, names: list[str], *added: Any) -> pa.Table:
     return _as_arrow(named_columns(part) | dict(zip(names, map(np.asarray, added), strict=True)))
-
-
-_named_apart = named_apart
