@@ -39,23 +39,25 @@ def cell_means(values: Block, cells: np.ndarray) -> Block:
     return (shares.tocsr() if sparse.issparse(values) else shares) @ values
 
 
-def bridges(middles: Block) -> tuple[np.ndarray, np.ndarray]:
+def bridges(middles: Block, is_joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Span the cells with a tree: give each one's parent and a strength of at most 1.
 
-    Along the tree, a graph's pieces group by nearness and size. Bridges longer than the table's
-    bulk is wide count as equal, or any stray row would outweigh a group.
+    Cells that `is_joined` marks as linked already need no bridge, so bridges join a graph's pieces,
+    which then group by nearness and size. Bridges longer than the table's bulk is wide count as
+    equal, or any stray row would outweigh a group.
     """
     products = dense(middles @ middles.T)
     lengths = products.diagonal().copy()
     squares = squared_distances(products, lengths, lengths)
     bulk = np.sort(squares[:, lengths.argmin()])[len(squares) * 3 // 4] or 1.0
     squares = np.clip(squares / bulk, 1e-30, 1e30).astype(np.float32, order="C")
+    np.fill_diagonal(squares, np.inf)
+    usual = float(np.sort(squares.min(axis=1))[len(squares) // 2])
+    squares[is_joined] = 0
     parents, spans = np.zeros(len(squares), np.int32), squares[0].copy()
     _span(squares, np.zeros(len(squares), np.bool_), parents, spans)
-    usual = float(np.sort(spans)[len(spans) // 2])
-    strengths = usual / np.clip(spans.astype(np.float64), usual, max(usual, 2))
-    strengths[0] = 0  # the root
-    return parents, strengths
+    spans[0] = 0  # the root
+    return parents, (spans > 0) * usual / np.clip(spans.astype(np.float64), usual, max(usual, 2))
 
 
 def _merged_links(links: Links, merged: np.ndarray, count: int) -> Links:
@@ -72,7 +74,7 @@ def _find_mates(
 ) -> None:
     """A hold is the energy of telling two nodes apart: if high, no leading eigenvector does so."""
     for node in range(len(mates)):
-        mate, firmest = node, 0.0
+        mate, firmest = np.int64(node), 0.0
         for at in range(starts[node], starts[node + 1]):
             other = np.uint32(targets[np.uint32(at)])
             hold = strengths[np.uint32(at)] * (per_degree[node] + per_degree[other])

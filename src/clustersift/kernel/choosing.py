@@ -11,7 +11,7 @@ FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
 LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
 COHESION_POWER = 0.05
 PLAIN_BLUR = 0.05  # below this there are groups, whatever their shape
-PIECE_LEAK = 3e-4  # so little leaks from a piece of the graph that only a bridge holds
+PIECE_LEAK = 1e-4  # so little leaks from a piece of the graph that only a bridge holds
 TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
 
 

@@ -138,7 +138,8 @@ class KernelSwarmClustering(
     @classmethod
     def as_published(cls, **overrides: Any) -> Self:
         """Give the patent's procedure: an RBF kernel, and a swarm that starts on random rows."""
-        return cls(**{"kernel": "rbf", "init": "random", "patience": None} | overrides)
+        published: dict[str, Any] = {"kernel": "rbf", "init": "random", "patience": None}
+        return cls(**published | overrides)
 
     @serial_blas()
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -42,13 +42,14 @@ class Landmarks:
 
     def __post_init__(self) -> None:
         require(is_finite(self.origin, 1) and 0 < self.unit < np.inf, "units")
+        require(self.values.dtype == np.float64, "landmarks")
+        ends = self.values.min(initial=0), self.values.max(initial=0)
+        require(np.abs(ends).max() <= FARTHEST, "landmarks")
         if self.columns is None or self.starts is None:
-            require(is_finite(self.values, 2), "landmarks")
+            require(self.values.ndim == 2, "landmarks")
         else:
-            whole = self.columns.dtype.kind == self.starts.dtype.kind == "i"
-            require(whole and is_finite(self.values, 1) and not self.origin.any(), "landmarks")
-            require(self.starts.ndim == 1 and len(self.starts), "landmarks")
-            self.points.check_format(full_check=True)
+            require(self.values.ndim == 1 and not self.origin.any(), "landmarks")
+            _require_csr(len(self.values), self.columns, self.starts, len(self.origin))
         require(len(self) and self.points.shape[1] == len(self.origin), "landmarks")
 
     def __len__(self) -> int:
@@ -210,6 +211,14 @@ def squared_distances(products: np.ndarray, left: np.ndarray, right: np.ndarray)
     products += right
     products[products < ROUNDING * right] = 0
     return products
+
+
+def _require_csr(n_values: int, columns: np.ndarray, starts: np.ndarray, n_columns: int) -> None:
+    require(columns.dtype.kind == starts.dtype.kind == "i", "landmarks")
+    require(columns.shape == (n_values,) and starts.ndim == 1 and len(starts), "landmarks")
+    in_order = (starts[:-1] <= starts[1:]).all()
+    require(in_order and starts[0] == 0 and starts[-1] == n_values, "landmarks")
+    require(((columns >= 0) & (columns < n_columns)).all(), "landmarks")
 
 
 def _measured(points: Block, origin: np.ndarray, unit: float) -> Block:

@@ -8,6 +8,7 @@ from clustersift.kernel.assigner import embed_rows
 from clustersift.kernel.fitting import Embedded, Settings
 from clustersift.kernel.kernels import ORIGIN_FREE, Formula, Precomputed
 from clustersift.kernel.landmarks import Landmarks
+from clustersift.kernel.neighbour_fit import embed_by_neighbours
 from clustersift.kernel.projection import Projection, kernel_pca
 
 MAX_EXACT_ROWS = 5000
@@ -17,11 +18,16 @@ MAX_SWARM_CELLS = 2**22
 
 
 def embed_as_published(rows: Rows, settings: Settings, rng: np.random.Generator) -> Embedded:
-    """Project the rows on the kernel's components, or leave them as they are without a kernel."""
+    """Project the rows on the kernel's components, or leave them as they are without a kernel.
+
+    The patent does not choose k, so "auto" leaves that to the neighbour kernel.
+    """
+    choice = None
     if settings.n_clusters == "auto":
-        raise ValueError(
-            'n_clusters="auto" needs kernel="neighbours"; with any other kernel, give a number.'
-        )
+        if settings.kernel == "precomputed":
+            raise ValueError("With a precomputed kernel, n_clusters must be a number.")
+        choice = embed_by_neighbours(rows, settings, rng).choice
+        settings = settings._replace(n_clusters=choice.n_clusters if choice else 1)
     if settings.kernel is None:
         if rows.is_sparse:
             raise ValueError('kernel=None would make sparse rows dense. Use kernel="linear".')
@@ -36,7 +42,7 @@ def embed_as_published(rows: Rows, settings: Settings, rng: np.random.Generator)
     points = as_rows(embedding).take(_some_rows(rows.n_rows, most, rng))
     weights = np.full(len(points), rows.n_rows / len(points))
     return Embedded(
-        projection, embedding, points, weights, settings.most_clusters, None, description, seen
+        projection, embedding, points, weights, settings.most_clusters, choice, description, seen
     )
 
 

@@ -10,7 +10,7 @@ from clustersift.engine.rows import Block
 from clustersift.kernel.cells import bridges, cell_means, merge_into_cells
 from clustersift.kernel.graph import Links
 
-BRIDGE_STRENGTH = 1e-3  # of a usual row's degree
+BRIDGE_STRENGTH = 1e-4  # of a usual row's degree
 SMOOTHING_STEPS = 4
 SMOOTHING = 0.8
 
@@ -26,22 +26,11 @@ class Spectrum:
         self.links, self.degrees = links, np.zeros(points.shape[0])
         _add_degrees(*links, self.degrees)
         self.cells, between = merge_into_cells(links, self.degrees, n_cells)
-        size = len(between.starts) - 1
-        kernel = np.zeros((size, size))
-        kernel[np.repeat(np.arange(size), np.diff(between.starts)), between.targets] = between[0]
-        parents, strengths = bridges(cell_means(points, self.cells))
-        kernel[np.arange(size), parents] += strengths * BRIDGE_STRENGTH * np.median(self.degrees)
-        kernel = kernel + kernel.T
-        scales = kernel.sum(axis=1) ** -0.5
-        kernel *= np.outer(scales, scales)
-        kernel[kernel < 1e-20] = 0  # products of such specks would slow the solver down
-        wanted = (max(size - count, 0), size - 1)
-        values, vectors = linalg.eigh(
-            kernel, subset_by_index=wanted, driver="evx", check_finite=False
-        )
+        bridge = BRIDGE_STRENGTH * np.median(self.degrees)
+        kernel = _bridged_kernel(between, cell_means(points, self.cells), bridge)
+        values, self.vectors = _leading(kernel, count)
         self.leaks = np.full(count, np.inf)  # past the last cell, there is nothing left to split
-        self.leaks[: len(values)] = np.maximum(1 - values[::-1], 1e-14)
-        self.vectors = vectors[:, ::-1] * scales[:, None]
+        self.leaks[: len(values)] = np.maximum(1 - values, 1e-14)
 
     def rough_labels(self, n_clusters: int) -> np.ndarray:
         """Label the landmarks quickly: the most nearly orthogonal cells stand for the clusters."""
@@ -69,6 +58,25 @@ def unit_rows(vectors: np.ndarray) -> np.ndarray:
     """Scale each row to length 1."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     return vectors / np.maximum(lengths, 1e-300)[:, None]
+
+
+def _bridged_kernel(links: Links, middles: Block, bridge: float) -> np.ndarray:
+    cells = np.arange(middles.shape[0])
+    kernel = np.zeros((len(cells), len(cells)))
+    kernel[np.repeat(cells, np.diff(links.starts)), links.targets] = links.strengths
+    parents, strengths = bridges(middles, kernel + kernel.T > bridge)
+    kernel[cells, parents] += bridge * strengths
+    return kernel + kernel.T
+
+
+def _leading(kernel: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Give the largest eigenvalues of the random walk on a kernel, and their eigenvectors."""
+    scales = kernel.sum(axis=1) ** -0.5
+    kernel = kernel * np.outer(scales, scales)
+    kernel[kernel < 1e-20] = 0  # products of such specks would slow the solver down
+    wanted = (max(len(kernel) - count, 0), len(kernel) - 1)
+    values, vectors = linalg.eigh(kernel, subset_by_index=wanted, driver="evx", check_finite=False)
+    return values[::-1], vectors[:, ::-1] * scales[:, None]
 
 
 @compiled

@@ -7,7 +7,7 @@ import numpy as np
 
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import even_spans
+from clustersift.engine.rows import even_spans, read_only
 from clustersift.engine.threads import in_order
 
 PULL = 2.0  # towards a particle's own best, and towards the swarm's
@@ -81,7 +81,9 @@ def without_empty(centres: np.ndarray, points: np.ndarray) -> np.ndarray:
 def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Give each row's nearest centre, the first of equals, and the distance to it."""
     labels, distances = np.empty(len(points), np.int32), np.empty(len(points))
-    points, centres = (np.require(array, np.float64, "CW") for array in (points, centres))
+    points, centres = (
+        read_only(array.astype(np.float64, copy=False)) for array in (points, centres)
+    )
     _find_nearest(points, centres, labels, distances)
     return labels, distances
 
