@@ -125,8 +125,8 @@ def _command(line: str, **environment: str) -> float:
 
 
 def _process(*arguments: str, **environment: str) -> float:
+    # Without cached bytecode, both sides would mostly time Python's compiler.
+    environment = os.environ | environment | {"PYTHONDONTWRITEBYTECODE": ""}
     start = perf_counter()
-    subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, check=True, capture_output=True
-    )
+    subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
     return perf_counter() - start

@@ -19,7 +19,7 @@ def contents():
         ("cluster in.csv -k 241", "only 240 rows"),
         ("cluster in.csv -k 2.5", "whole number"),
         ("cluster in.csv -k nan", "whole number"),
-        ("cluster in.csv --method best", "'weighted', 'kmeans', 'kernel'"),
+        ("cluster in.csv --method best", "invalid choice: 'best'"),
         ("cluster in.csv --ignore spent", "Did you mean 'spend'"),
         ("cluster in.csv --role age", "COLUMN=ROLE"),
         ("cluster in.csv --role age=colour", "'number' or 'category'"),

@@ -39,7 +39,7 @@ def test_help_loads_no_numerical_library():
     done = python("-X", "importtime", "-m", "clustersift", "cluster", "--help")
     assert "--ignore" in done.stdout
     loaded = {line.split()[-1].split(".")[0] for line in done.stderr.splitlines()}
-    assert "typer" in loaded
+    assert "argparse" in loaded
     assert not loaded & {"numpy", "pandas", "numba", "sklearn", "rich"}
 
 
@@ -64,13 +64,13 @@ def test_a_closed_pipe_ends_quietly(run):
     os.close(reader)
     with os.fdopen(writer, "w") as pipe:
         done = python("-m", "clustersift", "inspect", "in.csv", stdout=pipe)
-    assert done.returncode != 0
+    assert done.returncode == 141
     assert done.stderr == ""
 
 
-def test_a_full_disk_under_standard_output_is_named():
+def test_a_full_disk_under_standard_output_is_named(run):
     with Path("/dev/full").open("w") as full:
-        done = python("-m", "clustersift", "--version", stdout=full)
+        done = python("-m", "clustersift", "inspect", "in.csv", stdout=full)
     assert done.returncode == 2
     assert done.stderr.startswith("Error: No space left on device.")
     assert len(done.stderr.splitlines()) == 1

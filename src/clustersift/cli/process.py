@@ -1,6 +1,8 @@
-"""How the process ends: after a fault, after Ctrl-C, and when its output has nowhere to go."""
+"""What concerns the whole process: Ctrl-C, garbage collection, and the status after a fault."""
 
+import atexit
 import errno
+import gc
 import os
 import signal
 import sys
@@ -10,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 FAULT = 2
-CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
+CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -42,6 +44,18 @@ def stopping_tidily() -> Iterator[None]:
         if received:
             signal.signal(received[0], signal.SIG_DFL)
             signal.raise_signal(received[0])
+
+
+@contextmanager
+def sparing_collections() -> Iterator[None]:
+    """Look for garbage less often. Importing the libraries makes many objects, and no garbage."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)  # spares the last collections, at exit
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -3,8 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,74 +11,84 @@ from rich.console import Console
 
 from clustersift.cli.messages import Narrator
 from clustersift.cli.process import stopping_tidily
+from clustersift.jobs.clustering import cluster_table
 from clustersift.jobs.destinations import check_outputs
+from clustersift.jobs.inspecting import inspect_table
 from clustersift.jobs.memory import must_be_lazy
+from clustersift.jobs.model_file import load
 from clustersift.jobs.scheduler import working_on
+from clustersift.jobs.selecting import select_columns
 from clustersift.tables.parquet import memory_needed
 
 WIDTH_WITHOUT_TERMINAL = 100
 
-
-@dataclass(frozen=True)
-class Outputs:
-    """What the user wants of a result. `protected` are inputs besides the table."""
-
-    as_json: bool
-    table: Path | None = None
-    report: Path | None = None
-    model: Path | None = None
-    table_options: Mapping[str, Any] = field(default_factory=dict)
-    protected: Sequence[Path] = ()
+_JOBS: dict[str, Callable[..., Any]] = {
+    "cluster": cluster_table,
+    "select": select_columns,
+    "inspect": inspect_table,
+}
 
 
 def run(
-    job: Callable[..., Any], file: str, outputs: Outputs, scheduler: str | None, **settings: Any
+    command: str,
+    file: str,
+    model: Path | None = None,
+    *,
+    json: bool = False,
+    clarity: bool = False,
+    lazy: bool | None = None,
+    scheduler: str | None = None,
+    **settings: Any,
 ) -> None:
-    """Run `job(file, **settings)`. Standard output stays empty unless every file was written."""
+    """Run a command. Standard output stays empty unless every file was written."""
+    outputs = {f"--{n}": Path(settings.pop(n)) for n in ("out", "report", "save") if n in settings}
+    if clarity and "--out" not in outputs:
+        raise ValueError("--clarity adds a column to --out, so give that too.")
+    if "roles" in settings:
+        settings["roles"] = dict(settings["roles"])
     with Narrator() as narrator:
-        settings["lazy"] = _is_lazy(file, settings.get("lazy"), scheduler, narrator)
-        paths = {"--out": outputs.table, "--report": outputs.report, "--save": outputs.model}
-        check_outputs(paths, file, settings["lazy"], outputs.protected)
+        lazy = _is_lazy(file, lazy, scheduler, narrator)
+        check_outputs(outputs, file, lazy, [model] if model else [])
+        job = load(model).apply if model else _JOBS[command]
         with working_on(scheduler):
             narrator.step("Reading the table")
-            result = job(file, **settings)
+            result = job(file, lazy=lazy, **settings)
             narrator.step("Explaining")
-            text = _as_json(result) if outputs.as_json else _as_text(result)
+            text = _as_json(result) if json else _as_text(result)
             narrator.note(getattr(result, "notes", ()))
-            _write(result, outputs, narrator)
+            _write(result, outputs, clarity, narrator)
+        if model and not outputs and not json:
+            narrator.note(["No file was written. Add --out TABLE for the rows."])
     _print(text)
 
 
 def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narrator) -> bool:
     if scheduler is not None:
         if wish is False or (Path(file).exists() and memory_needed(file) is None):
-            raise ValueError(
-                "--scheduler is for Parquet files that are read in parts. Leave it out."
-            )
+            raise ValueError("--scheduler is for Parquet that is read in parts. Leave it out.")
         return True
     if wish is None and must_be_lazy(file):
-        narrator.note(
-            ["The table may not fit in memory, so it is read in parts (see --in-memory)."]
-        )
+        narrator.note(["The table may not fit in memory, so it is read in parts."])
         return True
     return bool(wish)
 
 
-def _write(result: Any, outputs: Outputs, narrator: Narrator) -> None:
-    if outputs.report:
+def _write(result: Any, outputs: dict[str, Path], clarity: bool, narrator: Narrator) -> None:
+    if "--report" in outputs:
         narrator.step("Drawing the report")
         result.html  # noqa: B018  (drawn now, while Ctrl-C need not wait)
     narrator.step("Writing")
+    # The table comes last, since it alone can be refused, as too long for a workbook.
     with stopping_tidily():
-        if outputs.table:
-            narrator.note(result.write(outputs.table, **outputs.table_options))
-            narrator.say(f"Wrote the table to {outputs.table}")
-        if outputs.report:
-            result.report(outputs.report)
-            narrator.say(f"Wrote the report to {outputs.report}")
-        if outputs.model:
-            result.save(outputs.model)
-            narrator.say(f"Wrote the model to {outputs.model}")
+        if path := outputs.get("--save"):
+            result.save(path)
+            narrator.say(f"Wrote the model to {path}")
+        if path := outputs.get("--report"):
+            result.report(path)
+            narrator.say(f"Wrote the report to {path}")
+        if path := outputs.get("--out"):
+            narrator.note(result.write(path, clarity=True) if clarity else result.write(path))
+            narrator.say(f"Wrote the table to {path}")
 
 
 def _as_json(result: Any) -> str:

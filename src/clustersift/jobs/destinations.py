@@ -13,25 +13,24 @@ TABLE_OPTION = "--out"
 
 
 def check_outputs(
-    outputs: Mapping[str, Path | None], source: str, lazy: bool, also_read: Sequence[Path] = ()
+    outputs: Mapping[str, Path], source: str, lazy: bool, also_read: Sequence[Path] = ()
 ) -> None:
     """Refuse outputs, given by option name, that cannot be written or would overwrite too much."""
-    wanted = {option: path for option, path in outputs.items() if path is not None}
-    if not wanted:
+    if not outputs:
         return
     inputs = [*_files_of(source), *also_read]
-    for option, path in wanted.items():
+    for option, path in outputs.items():
         if str(path) == "-":
             raise ValueError(f"{option} needs the path of a file; it cannot write to a pipe.")
         check_destination(path, inputs, table=option == TABLE_OPTION, lazy=lazy)
-    places = {option: _real(path) for option, path in wanted.items()}
+    places = {option: _real(path) for option, path in outputs.items()}
     for (option, place), (other, other_place) in permutations(places.items(), 2):
         if other_place.is_relative_to(place):
             raise ValueError(f"{option} and {other} both write to {place}. Give each its own path.")
     table = places.get(TABLE_OPTION)
     if table and table.suffix in ("", ".parquet", ".pq") and table.is_relative_to(_real(source)):
         raise ValueError(
-            f"{wanted[TABLE_OPTION]} would become part of the input {source}. "
+            f"{outputs[TABLE_OPTION]} would become part of the input {source}. "
             "Give a path outside that folder."
         )
 
