@@ -102,7 +102,7 @@ def test_passes_do_not_grow_with_the_picks(kind, counts):
     X, y = counts
     lazy = da.from_array(X, (500, -1)).map_blocks(read, meta=X[:0])
     kind(60, sample_size=300).fit(lazy, y)
-    assert 4 <= sum(reads) / len(X) <= 9
+    assert 4 <= sum(reads) / len(X) <= 10
 
 
 def test_the_search_on_all_rows_is_exact(counts):

@@ -15,6 +15,8 @@ from clustersift.engine.inputs import as_rows, refuse_columns
 from clustersift.engine.rows import Block, LocalRows
 from clustersift.measures.ordering import SortedColumns, each_sorted
 
+FIRST_STEP = 16  # a window moves by steps that double, and then by steps that halve
+
 
 def feature_modularity(X: Any, labels: Any, *, n_jobs: int | None = None) -> np.ndarray:
     """Give each column's modularity Q: near 0 if it is unrelated to `labels`, and at most 1.
@@ -65,40 +67,37 @@ def modularities(matrix: Block, runs: np.ndarray, n_threads: int = 1) -> np.ndar
 def _rate_columns(
     values: Any, rows: Any, starts: Any, runs: Any, sizes: Any, whole: Any, real: Any, found: Any
 ) -> None:
-    n_rows = runs.shape[1]
-    level_of, below, members, counts, heads = whole[0], whole[1], whole[2], whole[3], whole[4]
-    levels, received = real[0], real[1]
+    level_of, below, members, passed, heads = whole[0], whole[1], whole[2], whole[3], whole[4]
+    entries, received = real[0], real[1]
     for j in range(len(starts) - 1):
         stored, owners = values[starts[j] : starts[j + 1]], rows[starts[j] : starts[j + 1]]
-        n_levels, zeros = _find_levels(stored, n_rows, levels, level_of, below)
-        column = (levels[:n_levels], level_of, below, zeros)
+        n_zeros = runs.shape[1] - len(stored)
+        zero_at, n_levels = _find_levels(stored, n_zeros, entries, level_of, below)
+        column = (entries, level_of, below[: n_levels + 1], zero_at, max(n_zeros - 1, 0))
         for run in range(len(runs)):
-            _list_members(owners, runs[run], sizes[run], level_of, zeros, members, counts, heads)
-            found[run, j] = _modularity(column, sizes[run], members, counts, heads, received)
+            _list_members(owners, runs[run], sizes[run], level_of, zero_at, members, passed, heads)
+            found[run, j] = _modularity(column, sizes[run], members, passed, heads, received)
 
 
 @compiled
-def _find_levels(stored: Any, n_rows: int, levels: Any, level_of: Any, below: Any) -> Any:
-    """Find the distinct values, each stored cell's level, and how many rows lie below each level.
+def _find_levels(stored: Any, n_zeros: int, entries: Any, level_of: Any, below: Any) -> Any:
+    """List the stored values, with one entry for all unstored zeros, and number their levels.
 
-    Gives the number of levels, and the unstored zeros' (first position, count, level).
+    `below` counts the rows under each level. Gives the zeros' entry and the number of levels.
     """
-    n_zeros, first_zero, zero_level = n_rows - len(stored), n_rows, 0
+    n_entries, zero_at = len(stored) + (n_zeros > 0), 0
+    while zero_at < len(stored) and (n_zeros == 0 or stored[zero_at] < 0):
+        zero_at += 1
     n_levels, position = 0, 0
-    for at in range(len(stored) + 1):
-        if n_zeros > 0 and first_zero == n_rows and (at == len(stored) or stored[at] > 0):
-            first_zero, zero_level = at, n_levels
-            levels[n_levels], below[n_levels] = 0.0, position
+    for at in range(n_entries):
+        entries[at] = 0.0 if at == zero_at else stored[at - (at > zero_at)]
+        if at == 0 or entries[at] != entries[at - 1]:
+            below[n_levels] = position
             n_levels += 1
-            position += n_zeros
-        if at < len(stored):
-            if n_levels == 0 or stored[at] != levels[n_levels - 1]:
-                levels[n_levels], below[n_levels] = stored[at], position
-                n_levels += 1
-            level_of[at] = n_levels - 1
-            position += 1
-    below[n_levels] = n_rows
-    return n_levels, (first_zero, n_zeros, zero_level)
+        level_of[at] = n_levels - 1
+        position += n_zeros if at == zero_at else 1
+    below[n_levels], entries[n_entries] = position, np.inf
+    return zero_at, n_levels
 
 
 @compiled
@@ -107,92 +106,120 @@ def _list_members(
     labels: Any,
     sizes: Any,
     level_of: Any,
-    zeros: Any,
+    zero_at: int,
     members: Any,
-    counts: Any,
+    passed: Any,
     heads: Any,
 ) -> None:
-    """List each cluster's levels in order, up to `heads[cluster]`, with its rows on each."""
-    first_zero, n_zeros, zero_level = zeros
-    n_clusters = len(sizes)
-    unstored = heads[n_clusters:]
+    """List each cluster's levels in order, up to `heads[cluster]`. `passed` adds their rows up."""
+    n_clusters, has_zeros = len(sizes), len(owners) < len(labels)
+    n_stored = heads[n_clusters:]
     for cluster in range(n_clusters):
-        unstored[cluster] = sizes[cluster]
-    if n_zeros > 0:
-        for row in owners:
-            unstored[labels[row]] -= 1
-    start = 0
+        n_stored[cluster] = 0 if has_zeros else sizes[cluster]
+    for at in range(len(owners) * has_zeros):
+        n_stored[labels[owners[at]]] += 1
+    length = 0
     for cluster in range(n_clusters):
-        heads[cluster] = start
-        start += sizes[cluster] - unstored[cluster] + 1 if n_zeros > 0 else sizes[cluster]
-    for at in range(len(owners) + 1):
-        if at == first_zero and n_zeros > 0:
+        heads[cluster] = length
+        length += n_stored[cluster] + has_zeros
+    for at in range(len(owners) + has_zeros):
+        if at == zero_at:
             for cluster in range(n_clusters):
-                members[heads[cluster]], counts[heads[cluster]] = zero_level, unstored[cluster]
+                members[heads[cluster]] = level_of[at]
+                passed[heads[cluster] + 1] = sizes[cluster] - n_stored[cluster]
                 heads[cluster] += 1
-        if at < len(owners):
-            cluster = labels[owners[at]]
-            members[heads[cluster]], counts[heads[cluster]] = level_of[at], 1
+        else:
+            cluster = labels[owners[at - (at > zero_at)]]
+            members[heads[cluster]], passed[heads[cluster] + 1] = level_of[at], 1
             heads[cluster] += 1
+    passed[0] = 0
+    for at in range(length):
+        passed[at + 1] += passed[at]
 
 
 @compiled
 def _modularity(
-    column: Any, sizes: Any, members: Any, counts: Any, heads: Any, received: Any
+    column: Any, sizes: Any, members: Any, passed: Any, heads: Any, received: Any
 ) -> float:
-    n_levels = len(column[0])
-    for level in range(n_levels + 1):
+    below = column[2]
+    for level in range(len(below)):
         received[level] = 0
     inside, n_links, start = 0.0, 0.0, 0
     for cluster in range(len(sizes)):
-        span, start = slice(start, heads[cluster]), heads[cluster]
-        n_links += sizes[cluster] * (sizes[cluster] - 1.0)
-        if sizes[cluster] > 1:
-            inside += _link(column, sizes[cluster], members[span], counts[span], received)
+        size, stop = sizes[cluster], heads[cluster]
+        if size > 1:
+            n_links += size * (size - 1.0)
+            inside += _link(column, size, members[start:stop], passed[start : stop + 1], received)
+        start = stop
     if n_links == 0:
         return 0.0
-    for level in range(n_levels):
+    for level in range(len(below) - 1):
         received[level + 1] += received[level]
     expected, start = 0.0, 0
     for cluster in range(len(sizes)):
         size = sizes[cluster]
         degree = size * (size - 1.0)
         for at in range(start, heads[cluster]):
-            degree += counts[at] * received[members[at]]
-            if size > 1:  # `received` counts each row as its own neighbour
-                degree -= counts[at] * _own_share(column, size, members[at])
+            level = members[at]
+            own = _own_share(below[level + 1] - below[level], size)  # `received` counts it too
+            degree += (passed[at + 1] - passed[at]) * (received[level] - own)
         start = heads[cluster]
         expected += (degree / (2 * n_links)) ** 2
     return inside / n_links - expected
 
 
 @compiled
-def _link(column: Any, size: int, members: Any, counts: Any, received: Any) -> float:
-    """Count one cluster's links to itself, and add its links to the differences in `received`."""
-    below = column[2]
-    inside, start, at = 0.0, 0, 0
-    outer_low = inner_low = inner_high = outer_high = (0, 0)
-    while at < len(members):
-        level, count = members[at], 0
-        while at < len(members) and members[at] == level:
-            count += counts[at]
+def _link(column: Any, size: int, members: Any, passed: Any, received: Any) -> float:
+    """Count one cluster's links to itself, and add its links to the differences in `received`.
+
+    A row reaches the levels from `first` to before `last`, and links those from `near` to before
+    `far` in full. The inner functions cost nothing; calls that pass arrays would double the time.
+    """
+    entries, level_of, below, zero_at, n_folded = column
+    last_start = below[len(below) - 1] - size
+
+    def entry(position: int) -> Any:
+        return np.uint64(position - min(max(position - zero_at, 0), n_folded))
+
+    def moves_on(start: int, value: float) -> Any:
+        """Say whether a window that starts here would gain a row nearer than the one it loses."""
+        start = min(start, last_start)
+        return entries[entry(start + size)] - value < value - entries[entry(start)]
+
+    def seek(at: int, level: int) -> int:
+        while at < len(members) and members[np.uint64(at)] < level:
             at += 1
-        if below[level + 1] - below[level] >= size:  # all neighbours are ties
-            share = _own_share(column, size, level)
+        return at
+
+    inside, start, end = 0.0, 0, 0
+    first_at = near_at = far_at = last_at = 0
+    while end < len(members):
+        at, level = end, members[end]
+        end = seek(at + 1, level + 1)
+        count, n_tied = passed[end] - passed[at], below[level + 1] - below[level]
+        if n_tied >= size:  # all neighbours are ties
+            share = _own_share(n_tied, size)
             inside += count * (count - 1) * share
             received[level] += count * share
             received[level + 1] -= count * share
             continue
-        start = _window_start(column, size, level, start)
-        first, near, far, last = _window_levels(column, size, level, start)
+        value, step = entries[entry(below[level])], FIRST_STEP
+        while moves_on(start + step - 1, value):
+            start, step = start + step, 2 * step
+        while step > 1:
+            step //= 2
+            start += step * moves_on(start + step - 1, value)
+        low, high = entry(start), entry(start + size - 1)
+        left, right = value - entries[low], entries[high] - value
+        first, top = level_of[low], level_of[high]
+        near, far = first + (left >= right), top + (left > right)
+        last = top + 1 + (left > right and entries[entry(below[top + 1])] - value == left)
         n_inner = below[far] - below[near]
         share = (size - n_inner) / (below[last] - below[first] - n_inner)
-        outer_low = _advance(outer_low, first, members, counts)
-        inner_low = _advance(inner_low, near, members, counts)
-        inner_high = _advance(inner_high, far, members, counts)
-        outer_high = _advance(outer_high, last, members, counts)
-        own_outer, own_inner = outer_high[1] - outer_low[1], inner_high[1] - inner_low[1]
-        inside += count * (share * own_outer + (1 - share) * own_inner - 1)
+        first_at, far_at = seek(first_at, first), seek(far_at, far)
+        near_at, last_at = seek(max(near_at, first_at), near), seek(max(last_at, far_at), last)
+        outer, inner = passed[last_at] - passed[first_at], passed[far_at] - passed[near_at]
+        inside += count * (share * outer + (1 - share) * inner - 1)
         received[first] += count * share
         received[near] += count * (1 - share)
         received[far] -= count * (1 - share)
@@ -201,55 +228,6 @@ def _link(column: Any, size: int, members: Any, counts: Any, received: Any) -> f
 
 
 @compiled
-def _own_share(column: Any, size: int, level: int) -> float:
+def _own_share(n_tied: int, size: int) -> float:
     """Give the share of a link that a row makes to each other row of its own level."""
-    n_tied = column[2][level + 1] - column[2][level]
-    return 1.0 if n_tied <= size else (size - 1) / (n_tied - 1)
-
-
-@compiled
-def _level_at(column: Any, position: int) -> int:
-    first_zero, n_zeros, zero_level = column[3]
-    if position < first_zero:
-        return column[1][position]
-    return zero_level if position < first_zero + n_zeros else column[1][position - n_zeros]
-
-
-@compiled
-def _window_start(column: Any, size: int, level: int, start: int) -> int:
-    """Move a window of `size` rows on while the row it gains is nearer than the row it loses."""
-    levels, value = column[0], column[0][level]
-    last_start = column[2][len(levels)] - size
-    step, growing = 1, True
-    while step > 0:
-        lost = start + step - 1
-        if lost < last_start and (
-            levels[_level_at(column, lost + size)] - value < value - levels[_level_at(column, lost)]
-        ):
-            start += step
-        else:
-            growing = False
-        step = step * 2 if growing else step // 2
-    return start
-
-
-@compiled
-def _window_levels(column: Any, size: int, level: int, start: int) -> Any:
-    """Give the levels [first, last) that a row reaches, and [near, far) that it links in full."""
-    levels, value = column[0], column[0][level]
-    low, high = _level_at(column, start), _level_at(column, start + size - 1)
-    left, right = value - levels[low], levels[high] - value
-    if right >= left:
-        return low, low + (left == right), high, high + 1
-    ties_beyond = high + 1 < len(levels) and levels[high + 1] - value == left
-    return low, low + 1, high + 1, high + 1 + ties_beyond
-
-
-@compiled
-def _advance(cursor: Any, level: int, members: Any, counts: Any) -> Any:
-    """Move a (list position, rows passed) cursor past the members below `level`."""
-    at, passed = cursor
-    while at < len(members) and members[at] < level:
-        passed += counts[at]
-        at += 1
-    return at, passed
+    return (size > 1) * 1.0 if n_tied <= size else (size - 1) / (n_tied - 1)

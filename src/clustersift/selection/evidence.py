@@ -16,6 +16,7 @@ DOUBTFUL, SURE = 2.0, 6.0  # z-scores of a column's dependence on the others
 LIKELY = 0.5  # the merit from which a column counts as carrying structure
 PAIR_WORK, PAIR_ROWS = 2**25, 400  # rows times pairs of columns, and the fewest rows
 FLAT = 2.3  # kurtosis less squared skewness: 3 for a normal column, 1 for two values
+UNIFORM = 1.8
 MOST_TESTED = 64
 FEW_LONE = 3
 # Columns without evidence are picked only when nothing else is left.
@@ -63,8 +64,10 @@ def column_merits(
     is_shared = merits >= LIKELY
     if lone := _with_modes(shape, ~is_shared):
         # Many unrelated columns with modes cut the rows into a grid, not into a few groups.
-        n_shared = len(_with_modes(shape, is_shared)) if len(lone) > FEW_LONE else 0
-        merits[lone] = LONE_MERIT if 0 < n_shared < len(lone) else 1
+        n_shared = len(_with_modes(shape, is_shared))
+        are_few = n_shared == 0 or len(lone) <= max(n_shared, FEW_LONE)
+        counts = are_few & ((shape.peakedness[lone] < UNIFORM) | ~is_shared.any())
+        merits[lone] = np.where(counts, 1, np.maximum(merits[lone], LONE_MERIT))
     if merits[candidates.usable].max() < LIKELY:
         return np.ones(len(merits))
     return np.maximum(merits, NOISE_MERIT)

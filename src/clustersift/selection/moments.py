@@ -8,7 +8,8 @@ import numpy as np
 
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Block, Rows
-from clustersift.selection.terms import Scaling, Terms
+from clustersift.selection.scaling import Scaling
+from clustersift.selection.terms import Terms
 
 LARGE_CELLS = 2**20
 FULL_PASSES = 3  # the most that one search makes for correlations between terms
@@ -125,8 +126,12 @@ def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndar
 
 
 def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any) -> np.ndarray:
-    # One side is centred, which centres the product: the other side can stay sparse.
     picked = terms.pick(wanted)
+    if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
+        sums = terms.sums(picked * weights[:, None])
+        sums -= np.outer(mean, terms.sums(weights[:, None]))
+        return sums
+    # Centring one side centres the product.
     picked -= mean.astype(picked.dtype)
     picked *= weights.astype(picked.dtype)[:, None]
     return terms.sums(picked)

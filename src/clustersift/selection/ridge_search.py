@@ -9,9 +9,9 @@ from clustersift.selection.base import Selection
 from clustersift.selection.groups import with_groups
 from clustersift.selection.interactions import find_pairs
 from clustersift.selection.moments import HeldRows, Moments, Response, StreamedRows
+from clustersift.selection.scaling import Scaling
 from clustersift.selection.scatter import RidgeScatter
 from clustersift.selection.search import Candidates, Picks, forward_search
-from clustersift.selection.terms import Scaling
 
 LEAST_RIDGE = 1e-4
 MOST_RIDGE = 1.25

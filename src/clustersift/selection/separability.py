@@ -16,9 +16,10 @@ from clustersift.selection.dkfs_sizes import validated_counts, validated_length
 from clustersift.selection.moments import HeldRows
 from clustersift.selection.ridge_search import Plan, ridge_for, search_all, search_held
 from clustersift.selection.samples import draw_rows, entries, held, sample_size
+from clustersift.selection.scaling import tame_scaling
 from clustersift.selection.search import Candidates
 from clustersift.selection.targets import Target, read_target, response_to, row_vector
-from clustersift.selection.terms import Terms, tame_scaling
+from clustersift.selection.terms import Terms
 from clustersift.selection.validation import (
     Judge,
     SizeScores,

@@ -16,8 +16,9 @@ from clustersift.selection.groups import with_groups
 from clustersift.selection.moments import HeldRows, Moments
 from clustersift.selection.ridge_search import Plan, ridge_for, search_all, search_held
 from clustersift.selection.samples import held, sample_size
+from clustersift.selection.scaling import Scaling, tame_scaling
 from clustersift.selection.search import Candidates, Picks
-from clustersift.selection.terms import Scaling, Terms, tame_scaling
+from clustersift.selection.terms import Terms
 from clustersift.selection.voting import random_runs, search_and_vote
 
 SAMPLE_ROWS = 5000

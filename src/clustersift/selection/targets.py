@@ -10,7 +10,7 @@ from clustersift.engine.columns import summarise_columns
 from clustersift.engine.inputs import is_dask
 from clustersift.engine.rows import Block, LocalRows, Rows
 from clustersift.measures.folds import MAX_CLASSES, are_classes
-from clustersift.selection.terms import Scaling, tame_scaling
+from clustersift.selection.scaling import Scaling, tame_scaling
 
 
 class Target(NamedTuple):
