@@ -61,6 +61,7 @@ SAME_TABLE = {
     "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
     "repeated header": CLEAN.replace("cy,", HEADER + "cy,"),
     "total": CLEAN + "Total,17,15\n",
+    "total and average": CLEAN + "Total,17,15\nAverage,4.25,3.75\n",
     "unlabelled total": CLEAN + ",17,15\n",
     "footnote": CLEAN + "\nSource: our shop\n",
     "long footnote": CLEAN + "\nCounted by Ann, Bob, Cy, Dee, and others.\n",
@@ -68,6 +69,8 @@ SAME_TABLE = {
     "doubled tabs": CLEAN.replace(",3,", ",,3,").replace(",", "\t"),
     "spaces and a tab": 'name size\tcost\n"ann" 1  2.5\nbob\t3  4.25\ncy\t5  6.5\ndee\t8  1.75',
     "names in single quotes": "'name','size','cost'\n" + ROWS,
+    "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
+    "series matrix": "!a,b,c\n!d,e,f\n!begin\n" + CLEAN + "!table_end\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -100,10 +103,22 @@ def test_a_real_last_row_is_kept(opened, last):
     assert opened(CLEAN + last).n_rows == 5
 
 
+def test_a_rating_of_average_is_no_summary(opened):
+    assert opened("who,rating\nann,Good\nbob,Poor\ncy,Average\n").n_rows == 3
+    assert opened("rating,a,b\nAverage,1,1\nGood,3,3\nAverage,2,2\n").n_rows == 3
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16", "utf-16-be"])
 def test_accents_survive(saved, customers, encoding):
     frame = read_table(saved(customers.to_csv(index=False).encode(encoding)))
     assert frame["city"].tolist() == customers["city"].tolist()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["Größe", "Price €", "Temp °C", "café"])
+def test_one_accent_among_many_numbers_survives(opened, name, encoding):
+    table = opened((f"{name},b\n" + "1.5,2\n" * 300).encode(encoding))
+    assert table.columns[0].name == name
 
 
 def test_an_accent_far_down_decides_the_encoding(saved):
@@ -127,6 +142,8 @@ def test_an_accent_far_down_decides_the_encoding(saved):
         (",a\nx,1\ny,3\n", ["Unnamed: 0", "a"], 2),
         (" a ,a,a.1\n1,2,3\n4,5,6\n", ["a", "a.2", "a.1"], 2),
         ("# x y\n1 2\n3 4\n", ["x", "y"], 2),
+        ("tags,v\n" + "a|b|c,1\n" * 20, ["tags", "v"], 20),
+        ("Title,Sales\nDate,2024-01-01\n\nx,y\n1,2\n3,4\n5,7\n", ["x", "y"], 3),
         ("body mass\n1\n2\n3\n", ["body mass"], 3),
         ("cost\n1,5\n2,5\n3,25\n", ["cost"], 3),
         ("city\nNew York\nRome\nSan Jose\nNew York\n", ["city"], 4),
@@ -157,6 +174,11 @@ def test_options_override_the_guesses(opened):
     assert opened(CLEAN, footer_rows=1).n_rows == 3
     assert opened(CLEAN.replace(",", ":"), separator=":").frame.to_dict("list") == EXPECTED
     assert opened("é,b\n1,2\n".encode("cp850"), encoding="cp850").columns[0].name == "é"
+
+
+def test_a_second_table_is_not_mixed_into_the_first(opened):
+    with pytest.raises(ValueError, match="Line 6 looks like the header of another table"):
+        opened(CLEAN + "name,cost,size\n" + ROWS)
 
 
 def test_a_short_line_is_padded_and_reported(opened):

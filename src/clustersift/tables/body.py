@@ -21,8 +21,10 @@ _SUMMARY = re.compile(
     r"\b.{0,12}",
     re.IGNORECASE,
 )
+_AVERAGE = re.compile("mean|average", re.IGNORECASE)
+_NUMBER = re.compile(r"-?[\d.,]*\d")
 _WORD = re.compile(r"[^\W\d]{2}")
-_SENTENCE = re.compile(r"^[*#(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", re.IGNORECASE)
+_SENTENCE = re.compile(r"^[*#!(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 30
 _CHECKED_COLUMNS = 50
 
@@ -70,6 +72,12 @@ def find_body(
     if not len(rows):
         raise ValueError(
             "The table has a header but no rows. If it has none, give --header-rows 0."
+        )
+    if layout.header is not None and (at := _other_header(columns, rows)) is not None:
+        raise ValueError(
+            f"{unit.capitalize()} {lines[at]} looks like the header of another table: "
+            f"{listed(_row(columns, at))}. Save each table by itself, or pick one with "
+            "--skip-rows or --footer-rows."
         )
     named, more = _real_columns(columns, rows, layout.header)
     return Body(rows, named, notes + more)
@@ -143,33 +151,59 @@ def _has_words_for_numbers(row: list[str], usual: list[str]) -> bool:
     return 2 * sum(bool(_WORD.match(cell)) for cell in cells) > len(cells) > 1
 
 
+def _other_header(columns: Sequence[Text], rows: np.ndarray) -> int | None:
+    """Find a lone row with a different word in each column where its neighbours have numbers."""
+    numeric = [j for j, cell in enumerate(_row(columns, rows[0])) if _NUMBER.fullmatch(cell)]
+    if len(numeric) < 2:
+        return None
+    wordy = np.flatnonzero(matching(taken(columns[numeric[0]], rows), r"^\s*[a-z]"))
+    for at in wordy[wordy < len(rows) - 1][:_MOST_FOOTER_ROWS]:
+        own, below = _row(columns, rows[at]), _row(columns, rows[at + 1])
+        words = {own[j].lower() for j in numeric if own[j][:1].isalpha()} - MISSING_AMOUNT
+        if len(words) == len(numeric) and all(_NUMBER.fullmatch(below[j]) for j in numeric):
+            return int(rows[at])
+    return None
+
+
 def _total(columns: Sequence[Text], rows: np.ndarray) -> np.ndarray:
     """Find a first or last row that is labelled as a total, or not at all, and does add up."""
     for at in (-1, 0) if len(rows) > 2 else ():
         cells = _row(columns, rows[at])
-        labelled = any(_SUMMARY.fullmatch(cell) for cell in cells[:3])
-        if not labelled and (cells[0] or at == 0):
+        label = next((j for j, cell in enumerate(cells[:3]) if _SUMMARY.fullmatch(cell)), None)
+        if label is None and (cells[0] or at == 0):
             continue
+        if label is not None and _recurs(columns[label], rows[at]):  # a category, such as Average
+            continue
+        averages = label is not None and bool(_AVERAGE.match(cells[label]))
         others = np.delete(rows, at)
+        if averages and _SUMMARY.fullmatch(_row(columns, others[-1])[label or 0]):
+            others = others[:-1]  # the total above it
         verdicts = [
-            _adds_up(text, rows[at], others, labelled)
+            _adds_up(text, rows[at], others, averages)
             for text, cell in zip(columns, cells, strict=False)
             if re.search(r"[1-9]", cell)
         ]
-        if (labelled and (any(verdicts) or not verdicts)) or (len(verdicts) > 1 and all(verdicts)):
+        if label is None or averages:
+            is_total = len(verdicts) > 1 and all(verdicts)
+        else:
+            is_total = any(verdicts) or sum(map(bool, cells)) == 1 < len(cells)
+        if is_total:
             return rows[[at]]
     return rows[:0]
 
 
-def _adds_up(text: Text, row: int, others: np.ndarray, or_averages: bool) -> bool:
+def _recurs(text: Text, row: int) -> bool:
+    return pc.sum(pc.equal(text, text[int(row)])).as_py() > 1
+
+
+def _adds_up(text: Text, row: int, others: np.ndarray, averages: bool) -> bool:
     for mark in ".,":
         numbers = read_numbers(text, Spelling(NUMBER, mark))[0]
         parts = numbers[others][np.isfinite(numbers[others])]
-        if np.count_nonzero(parts) > 1:
-            with np.errstate(over="ignore", invalid="ignore"):
-                sums = [parts.sum(), parts.mean()] if or_averages else [parts.sum()]
-                if np.isclose(sums, numbers[row], rtol=0.005, atol=0).any():
-                    return True
+        with np.errstate(over="ignore", invalid="ignore"):
+            summary = parts.sum() / (max(len(parts), 1) if averages else 1)
+            if np.count_nonzero(parts) > 1 and np.isclose(summary, numbers[row], 0.01, atol=0):
+                return True
     return False
 
 

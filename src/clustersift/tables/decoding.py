@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from clustersift.tables.layout import HEAD_ROWS
@@ -51,14 +51,14 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
 
 
 def _telling_part(data: bytes) -> bytes:
-    """Give a long file from its first line that is not plain ASCII, since only those tell."""
-    for start in range(0, len(data), _DETECTOR_BYTES):
-        if not data[start : start + _DETECTOR_BYTES].isascii():
-            break
-    else:
-        start = 0
-    start = data.rfind(b"\n", 0, start) + 1 if b"\0" not in data[:1000] else 0
-    return data[start : start + 3 * _DETECTOR_BYTES]
+    """Give the first cells that are not plain ASCII. Among many numbers, they would be drowned."""
+    if b"\0" in data[:_DETECTOR_BYTES]:  # two or four bytes to a character, or no text
+        return data[:_DETECTOR_BYTES]
+    starts = range(0, len(data), _DETECTOR_BYTES)
+    first = next(at for at in starts if not data[at : at + _DETECTOR_BYTES].isascii())
+    cells = re.split(rb"[\r\n\t,;]", data[max(first - 1000, 0) : first + 4 * _DETECTOR_BYTES])
+    telling = [cell for cell in cells[:-1] if not cell.isascii()] or cells[-1:]
+    return b" ".join(dict.fromkeys(telling)) + b"\n"
 
 
 def lines_of(data: bytes) -> Iterator[str]:
@@ -70,11 +70,9 @@ def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
     """Find the separator, unless it is given, and the way of quoting."""
     import clevercsv
 
-    lines = _table_lines(data, skip_rows)
-    common = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 2]
-    if sum(bool(_ALIGNED.search(line)) for line in lines) > len(lines) / 2:
-        common = [" "]
-    candidates = [separator] if separator else common or list(SEPARATORS[:-1])
+    block = _table_lines(data, skip_rows)
+    lines = block[len(block) // 3 :][:_SAMPLE_LINES] if len(block) > 12 else block
+    candidates = [separator] if separator else _candidates(block, lines)
     sample = "\n".join(lines) + "\n"
     found = clevercsv.Detector().detect(sample, delimiters=candidates) if lines else None
     if found is None:
@@ -82,6 +80,15 @@ def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
     escape = "\\" if found.escapechar == "\\" and '\\"' in sample else None
     single = found.quotechar == "'" and '"' not in sample
     return Dialect(found.delimiter or candidates[0], "'" if single else '"', escape)
+
+
+def _candidates(block: list[str], lines: list[str]) -> list[str]:
+    """Give the separators that most lines hold, and the last line above the numbers too."""
+    if sum(bool(_ALIGNED.search(line)) for line in lines) > len(lines) / 2:
+        return [" "]
+    common = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 2]
+    above = ["", *takewhile(lambda line: not re.search(r"\d", line), block)][-1]
+    return [mark for mark in common if mark in above] or common or list(SEPARATORS[:-1])
 
 
 def _table_lines(data: bytes, skip_rows: int) -> list[str]:
@@ -96,4 +103,4 @@ def _table_lines(data: bytes, skip_rows: int) -> list[str]:
     lines = max(blocks, key=len)
     if len(lines) < 3:
         lines = [line for block in blocks for line in block]
-    return lines[len(lines) // 3 :][:_SAMPLE_LINES] if len(lines) > 12 else lines
+    return lines

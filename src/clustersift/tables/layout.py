@@ -49,6 +49,11 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
     n_header = options.header_rows
     if n_header is None:
         n_header = _count_header_rows(rows[first:], kinds, known, head[numbers[first]])
+        for i in range(first + n_header - 1, first, -1) if options.skip_rows is None else ():
+            # Export details are as wide as a table of two columns, but a gap sets them off.
+            if numbers[i] > numbers[i - 1] + 1 and _n_filled(rows[i - 1]) == 2:
+                first, n_header = i, first + n_header - i
+                break
     notes = []
     if first:
         titles = [tidy(" ".join(row)) for row in rows[:first]]
@@ -139,9 +144,11 @@ def _is_title(row: Row, below: Sequence[Row], kinds: Sequence[int], used: Sequen
     filled = _filled(row)
     if len(filled) == 1 and len(used) > 1 and filled[0] <= used[0]:
         return _kind(row[filled[0]]) != _NUMBER or _header_follows(row, below, kinds)
-    if row[0].startswith("#"):  # a comment, unless it is the last line above the data
+    if row[0].startswith(("#", "!")):  # a comment, unless it is the last line above the data
         after = below[0]
-        if (after[0].startswith("#") and row[0] != "#") or (_wordiness(after, kinds) or 0) > 0.5:
+        if (after[0].startswith(row[0][0]) and row[0] != "#") or (
+            _wordiness(after, kinds) or 0
+        ) > 0.5:
             return True
         if len(row) != len(after):
             return True
