@@ -81,6 +81,8 @@ def _knees(errors: np.ndarray) -> np.ndarray:
     def slopes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return np.maximum((logs[low - 1] - logs[high - 1]) / np.log(high / low), 1e-3)
 
-    later = np.minimum((3 * sizes + 1) // 2, len(errors))
-    knees = np.minimum(slopes(sizes // 2, sizes) / slopes(sizes, later), SHARPEST_KNEE)
+    # The last step must be steep too, or k would take the credit for the fall at k - 1.
+    before = np.minimum(slopes(sizes // 2, sizes), slopes(sizes - 1, sizes))
+    after = slopes(sizes, np.minimum((3 * sizes + 1) // 2, len(errors)))
+    knees = np.minimum(before / after, SHARPEST_KNEE)
     return np.append(knees, 1.0)[: len(errors) - 1]
