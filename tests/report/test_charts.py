@@ -55,6 +55,8 @@ def test_two_columns_are_mapped_in_their_own_units():
     ax = charts.plot_map(explain_clusters(frame), Figure().add_subplot())
     np.testing.assert_array_equal(np.vstack([line.get_xydata() for line in ax.lines]), frame)
     assert (ax.get_xlabel(), ax.get_ylabel()) == tuple(frame)
+    wild = frame.assign(income=frame.income.mask(frame.index == 0, 1e9))
+    assert not explain_clusters(wild).map.own_units
 
 
 def test_there_is_no_curve_when_k_was_given():

@@ -54,6 +54,15 @@ def test_the_smallest_tables_get_a_page(values, k):
     assert not re.search(r"\bnan\b", page)
 
 
+def test_identifiers_stay_off_the_page():
+    frame = shoppers()[0]
+    addresses = pd.DataFrame({"mail": [f"person{row}@example.org" for row in frame.index]})
+    explanation = explain_clusters(frame, identifiers=addresses)
+    first = explanation.typical_rows[0][0]
+    assert first.identifiers == {"mail": addresses.mail[first.row]}
+    assert "example.org" not in cluster_page(explanation, SOURCE)
+
+
 def test_many_clusters_and_columns_keep_the_page_small():
     X, _ = make_blobs(400, 120, centers=50, random_state=0)
     notes = tuple(ColumnNote(f"column {j}", "number", "used") for j in range(20_000))

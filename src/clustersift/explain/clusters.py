@@ -44,6 +44,7 @@ class TypicalRow:
     row: int
     clarity: float
     cells: dict[str, str]
+    identifiers: dict[str, str]  # never put on a page, which is made to be passed on
 
 
 class ClusterExplanation:
@@ -250,8 +251,8 @@ class ClusterExplanation:
             TypicalRow(
                 int(self._numbers[row]),
                 float(clarity),
-                {str(name): str(cells.iloc[row]) for name, cells in self._identifiers.items()}
-                | {each.name: each.text(each.values[row]) for each in columns},
+                {each.name: each.text(each.values[row]) for each in columns},
+                {str(name): str(cells.iloc[row]) for name, cells in self._identifiers.items()},
             )
             for row, clarity in zip(rows, clarity_of(self._distances[rows]), strict=True)
         )

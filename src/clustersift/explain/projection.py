@@ -14,6 +14,7 @@ from clustersift.explain.profiles import short_names
 from clustersift.explain.sampling import indicators
 
 WITHIN_SHARE = 0.5  # how much the spread inside clusters counts toward the viewing angle
+WILD_SPAN = 8
 N_ROUNDS = 8
 MIN_CORRELATION = 0.4
 LONGEST_LABEL = 46
@@ -37,7 +38,7 @@ def map_rows(
     rng: np.random.Generator,
 ) -> RowMap:
     """Place some `rows` of the prepared matrix on a plane, and say what its axes follow."""
-    if len(columns) == matrix.shape[1] == 2 and all(each.kind == "number" for each in columns):
+    if len(columns) == matrix.shape[1] == 2 and all(map(_fills_an_axis, columns)):
         points = np.column_stack([column.values[rows] for column in columns])
         known = np.isfinite(points).all(axis=1)
         return RowMap(points[known], labels[rows][known], (columns[0].name, columns[1].name), True)
@@ -48,6 +49,12 @@ def map_rows(
     points = _project(matrix[rows], labels[rows], rng)
     (x_sign, x_label), (y_sign, y_label) = (_describe(axis, columns, rows) for axis in points.T)
     return RowMap(points * [x_sign, y_sign], labels[rows], (x_label, y_label), False)
+
+
+def _fills_an_axis(column: Column) -> bool:
+    """Tell a number whose few wildest values would not squeeze the rest into a corner."""
+    span = np.fmax.reduce(column.values) - np.fmin.reduce(column.values)
+    return column.kind == "number" and span <= WILD_SPAN * column.spread
 
 
 def _project(matrix: Any, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from clustersift.tables.wording import counted as counted
+
 
 def number(value: float, spread: float = 0.0) -> str:
     """Write a value with the digits that matter in a column that varies by about `spread`."""
@@ -35,11 +37,6 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1 - 1e-9:
         return ">99%"
     return f"{share:.0%}"
-
-
-def counted(count: int, noun: str) -> str:
-    """Write "1 row" or "2,240 rows"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(words: Sequence[str], most: int = 5) -> str:

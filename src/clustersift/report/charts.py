@@ -102,7 +102,7 @@ def plot_score_by_size(explanation: SelectionExplanation, ax: Axes | None = None
     summed = "Sum of scores" if explanation.picks.published else "Share explained"
     metric = summed if validation is None else validation.metric
     if metric in ("Share explained", "balanced accuracy"):
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     name_axes(ax, "Number of columns", metric[0].upper() + metric[1:])
     return ax
 
