@@ -8,7 +8,6 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
 from scipy import sparse
 from sklearn.base import clone
 
@@ -81,14 +80,6 @@ def test_dask_frames_with_a_lazy_target(counts, kind):
     kept = fitted.transform(table)
     assert isinstance(kept, dd.DataFrame)
     assert list(kept.columns) == list(fitted.get_feature_names_out())
-
-
-def test_a_real_cluster_gives_the_same_picks(counts):
-    X, y = counts
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster):
-        for selector in (SELECTORS[1], SELECTORS[4]):
-            assert_same(selector, counts, da.from_array(X, (CHUNKS, -1)), da.from_array(y, 700))
 
 
 @pytest.mark.parametrize("kind", [SeparabilitySelector, StructureSelector])

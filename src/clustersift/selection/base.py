@@ -134,7 +134,8 @@ class Selector(SelectorMixin, BaseEstimator):
             return np.flatnonzero(given).tolist()
         position_of = {} if names is None else {name: j for j, name in enumerate(names)}
         positions = []
-        for column in [given] if isinstance(given, (str, Integral)) else given:
+        columns: Any = [given] if isinstance(given, (str, Integral)) else given
+        for column in columns:
             is_number = isinstance(column, Integral) and not isinstance(column, bool)
             if not (0 <= column < self.n_features_in_ if is_number else column in position_of):
                 raise ValueError(

@@ -147,12 +147,12 @@ def quantile_classes(y: np.ndarray) -> np.ndarray:
 def clustering_accuracy(points: np.ndarray, codes: np.ndarray) -> float:
     """Cluster the rows, and give the share that the best matching to the classes gets right."""
     from scipy.optimize import linear_sum_assignment
+    from sklearn.metrics.cluster import contingency_matrix
 
     from clustersift.kmeans.global_kmeans import GlobalKMeans
 
     n_clusters = min(len(np.unique(codes)), distinct_row_numbers(points).max() + 1)
-    counts = np.zeros((n_clusters, codes.max() + 1))
-    np.add.at(counts, (GlobalKMeans(n_clusters, n_jobs=1).fit(points).labels_, codes), 1)
+    counts = contingency_matrix(GlobalKMeans(n_clusters, n_jobs=1).fit_predict(points), codes)
     return float(counts[linear_sum_assignment(-counts)].sum() / len(codes))
 
 

@@ -12,7 +12,10 @@ from clustersift.selection.components import Standardised, principal_axes
 
 N_COMPONENTS = 20
 N_RESPONSES = 32
-ROUGH = {"max_iter": 12, "tol": 1e-3}  # the runs' variety matters more than their convergence
+ROUGH: dict[str, Any] = {
+    "max_iter": 12,
+    "tol": 1e-3,
+}  # the runs' variety matters more than their convergence
 
 
 @dataclass(frozen=True)

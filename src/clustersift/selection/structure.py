@@ -199,7 +199,7 @@ class StructureSelector(Selector):
             sample, self.run_labels_, candidates, length, self.modularity_weight, self.n_bins
         )
         if count is None:
-            picks = picks.first(max(np.count_nonzero(picks.gains > 0.5), 1))
+            picks = picks.first(max(int((picks.gains > 0.5).sum()), 1))
         ones = np.ones(sample.n_rows)
         moments = Moments(HeldRows(Terms(scaling.apply_to_all(sample)), ones, ones[:, None]))
         return with_groups(picks, moments, candidates)

@@ -1,5 +1,7 @@
 """The procedure of patent CN106503731A: a search for each k-means run, and then a vote."""
 
+from typing import Any
+
 import numpy as np
 
 from clustersift.engine.columns import summarise_columns
@@ -58,7 +60,7 @@ class ModularityAndRelevance:
 def random_runs(rows: LocalRows, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Run k-means from random rows once for each of `sizes`, and give each run's labels."""
     points = uniform_space(rows.matrix, summarise_columns(rows)).all_points(rows)
-    starts = [rng.choice(rows.n_rows, size, replace=False) for size in sizes]
+    starts: list[Any] = [rng.choice(rows.n_rows, size, replace=False) for size in sizes]
 
     def run(start: np.ndarray) -> np.ndarray:
         return refine_from(points, dense(points[start]))[0]
