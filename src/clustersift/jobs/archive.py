@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -114,10 +114,20 @@ def _encode(value: Any, arrays: dict[str, np.ndarray], allowed: Allowed) -> Any:
         name = f"arrays/{len(arrays)}.npy"
         arrays[name] = value
         return {"array": name}
-    if allowed.get(type(value).__name__) is not type(value):
-        raise TypeError(f"A model file cannot hold a {type(value).__name__}.")
-    fields = {name: _encode(getattr(value, name), arrays, allowed) for name in _hints(type(value))}
-    return {"class": type(value).__name__, "fields": fields}
+    kind: type = type(value)
+    if allowed.get(kind.__name__) is not kind:
+        raise TypeError(f"A model file cannot hold a {kind.__name__}.")
+    fields = {
+        name: _encode(getattr(value, name), arrays, allowed)
+        for name, field in _fields(kind).items()
+        if not _is_default(getattr(value, name), field.default)
+    }
+    return {"class": kind.__name__, "fields": fields}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    """Leaving defaults out halves the JSON of a wide table."""
+    return type(value) is type(default) and value == default
 
 
 class _Decoder:
@@ -159,22 +169,27 @@ class _Decoder:
         if name not in self.allowed:
             raise ValueError("it holds a part of an unknown kind")
         kind = self.allowed[name]
-        hints = _hints(kind)
-        if not isinstance(fields, dict) or fields.keys() != hints.keys():
+        known = _fields(kind)
+        if not isinstance(fields, dict) or not fields.keys() <= known.keys():
             raise ValueError(f"{name} has the wrong fields")
-        return kind(
-            **{key: self.checked(fields[key], hints[key], f"{name}.{key}") for key in hints}
-        )
+        return kind(**{key: self.checked(fields[key], known[key].hint, key) for key in fields})
+
+
+class _Field(NamedTuple):
+    hint: Any
+    default: Any
 
 
 @cache
-def _hints(kind: Any) -> dict[str, Any]:
+def _fields(kind: Any) -> dict[str, _Field]:
     hints = typing.get_type_hints(kind)
-    return {field.name: hints[field.name] for field in dataclasses.fields(kind) if field.init}
+    return {f.name: _Field(hints[f.name], f.default) for f in dataclasses.fields(kind) if f.init}
 
 
 def _fits(value: Any, hint: Any) -> bool:
     """Tell whether a decoded value is of the type that its field is annotated with."""
+    if type(value) is hint and hint is not int:
+        return True
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return any(_fits(value, option) for option in arguments)
@@ -187,5 +202,5 @@ def _fits(value: Any, hint: Any) -> bool:
     if hint is int:
         return type(value) is int and abs(value) < 2**63
     if hint is float:
-        return type(value) is float or _fits(value, int)
+        return _fits(value, int)
     return hint is Any or isinstance(value, origin or hint)

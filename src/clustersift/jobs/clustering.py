@@ -16,6 +16,7 @@ from clustersift.engine.parameters import check_choice, check_whole
 from clustersift.explain.clarity import row_clarity
 from clustersift.explain.clusters import PROFILE_ROWS, ClusterExplanation
 from clustersift.explain.picking import Prepared
+from clustersift.explain.sampling import affordable_rows
 from clustersift.explain.wording import counted
 from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.membership import sample_members
@@ -29,8 +30,7 @@ METHODS = {
     "kmeans": ("GlobalKMeans", "global k-means"),
     "kernel": ("KernelSwarmClustering", "a kernel embedding and a particle swarm"),
 }
-GROUP_TEST_ROWS = 50_000
-SAMPLE_CELLS = 2**24
+GROUP_TEST_ROWS = 20_000
 
 
 def cluster_table(
@@ -117,7 +117,7 @@ class ClusterResult(Result):
         """Profiles, rules, stability and typical rows, as plain data."""
         labels, matrix, rows, sizes = self.labels, self._matrix, None, None
         if is_dask(labels):
-            quota = -(-_affordable(matrix, PROFILE_ROWS) // self.n_clusters)
+            quota = -(-affordable_rows(matrix, PROFILE_ROWS) // self.n_clusters)
             sizes, rows, labels, _ = sample_members(labels, self.n_clusters, quota)
         table, identifiers = self._dataset.shown(rows)
         if rows is not None:
@@ -195,18 +195,12 @@ def _method_of(estimator: Any) -> str | None:
 
 def _test_for_groups(estimator: Any, matrix: Any) -> ClusterChoice:
     """Ask what the method's "auto" would have found, where the user gave the number of clusters."""
-    rows, size = as_rows(matrix), _affordable(matrix, GROUP_TEST_ROWS)
-    if rows.n_rows > size or rows.is_lazy:
-        drawn = np.random.default_rng(0).choice(rows.n_rows, min(size, rows.n_rows), replace=False)
+    rows = as_rows(matrix)
+    size = min(affordable_rows(matrix, GROUP_TEST_ROWS), rows.n_rows)
+    if size < rows.n_rows or rows.is_lazy:
+        drawn = np.random.default_rng(0).choice(rows.n_rows, size, replace=False)
         matrix = rows.take(np.sort(drawn))
-    settings = {
-        name: getattr(estimator, name) for name in ("max_clusters", "random_state", "n_jobs")
-    }
+    shared = {name: getattr(estimator, name) for name in ("max_clusters", "random_state", "n_jobs")}
+    chooser = _estimator_for(_method_of(estimator)).set_params(n_clusters="auto", **shared)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        chooser = _estimator_for(_method_of(estimator)).set_params(n_clusters="auto", **settings)
         return replace(chooser.fit(matrix).choice_, at_edge=False)
-
-
-def _affordable(matrix: Any, n_rows: int) -> int:
-    width = matrix.nnz // matrix.shape[0] + 1 if hasattr(matrix, "nnz") else matrix.shape[1]
-    return min(n_rows, max(SAMPLE_CELLS // width, 2_000))

@@ -70,7 +70,7 @@ class Result(ABC):
         from clustersift.report import charts
 
         if column is not None:
-            return charts.plot_distribution(self.explanation, *self._dataset.find([column]), ax)
+            return charts.plot_distribution(self.explanation, self._dataset.find([column])[0], ax)
         kind = kind or next(iter(self.CHARTS))
         check_choice("kind", kind, list(self.CHARTS))
         return getattr(charts, self.CHARTS[kind])(self.explanation, ax)
