@@ -80,9 +80,11 @@ def _by_range(column: Column, counts: np.ndarray, own: np.ndarray, others: np.nd
     lows, highs = gap.max(axis=1), -gap.min(axis=1)
     top, bottom = gap.argmax(axis=1), gap.argmin(axis=1)
     one_sided = np.maximum(lows, highs)
-    middle = (bottom < top) & (np.minimum(lows, highs) > np.maximum(0.15, 0.5 * one_sided))
-    low = ~middle & (lows > highs)
     lean = (own * (2 * np.cumsum(others, axis=1) - others)).sum(axis=1) - 1
+    lesser = np.minimum(lows, highs)
+    balanced = (lesser > 0.5 * one_sided) | (np.abs(lean) < 0.5 * one_sided)
+    middle = (bottom < top) & (lesser > 0.15) & balanced
+    low = ~middle & (lows > highs)
     return Contrast(
         column,
         counts,
