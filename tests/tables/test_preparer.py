@@ -81,6 +81,16 @@ def test_columns_of_one_unit_stay_unscaled_for_selection(customers):
     np.testing.assert_allclose(mixed.std(axis=0), 1)
 
 
+def test_a_wide_frame_of_several_types_is_prepared_as_its_parts_are():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(30, 1100))).add_prefix("x")
+    frame.iloc[0, 3] = np.inf
+    frame.insert(2, "kind", rng.choice(["a", "b"], 30))
+    frame.insert(5, "visits", rng.integers(10, 50, 30))
+    narrow = TablePreparer().fit_transform(frame.iloc[:, :8])
+    np.testing.assert_allclose(TablePreparer().fit_transform(frame)[:, :8], narrow, atol=1e-12)
+
+
 def test_rare_values_outside_the_sample_still_count(monkeypatch):
     monkeypatch.setattr(frames, "SAMPLE_ROWS", 50)
     values = np.zeros((5000, 1))

@@ -68,13 +68,15 @@ def lines_of(data: bytes) -> Iterator[str]:
 
 def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
     """Find the separator, unless it is given, and the way of quoting."""
-    import clevercsv
-
     block = _table_lines(data, skip_rows)
     lines = block[len(block) // 3 :][:_SAMPLE_LINES] if len(block) > 12 else block
     candidates = [separator] if separator else _candidates(block, lines)
     sample = "\n".join(lines) + "\n"
-    found = clevercsv.Detector().detect(sample, delimiters=candidates) if lines else None
+    if not lines or (len(candidates) == 1 and "'" not in sample and "\\" not in sample):
+        return Dialect(candidates[0])  # nothing to choose, so the slow import is spared
+    import clevercsv
+
+    found = clevercsv.Detector().detect(sample, delimiters=candidates)
     if found is None:
         return Dialect(candidates[0])
     escape = "\\" if found.escapechar == "\\" and '\\"' in sample else None

@@ -14,7 +14,7 @@ from clustersift.tables.columns import NUMBER, Column
 from clustersift.tables.frames import sample_numbers
 from clustersift.tables.recipe import Levels, Recipe, Scaling
 from clustersift.tables.roles import MOST_LEVELS
-from clustersift.tables.values import as_levels, as_numbers
+from clustersift.tables.values import as_levels, raw_numbers, without_codes
 from clustersift.tables.wording import counted, listed
 
 LOG_ABOVE_SKEW = 2
@@ -33,7 +33,7 @@ def fit_recipe(
     rows = sample_numbers(len(cells[columns[0].name]))
 
     def fit_block(span: slice) -> tuple[Scaling, np.ndarray]:
-        whole = [as_numbers(cells[column.name], column.spelling)[0] for column in numeric[span]]
+        whole = [raw_numbers(cells[column.name], column.spelling) for column in numeric[span]]
         return _fit_numbers(whole, rows)
 
     spans = even_spans(len(numeric), max(1, _BLOCK_CELLS // len(rows)))
@@ -122,11 +122,12 @@ def _fit_numbers(whole: list[np.ndarray], rows: np.ndarray) -> tuple[Scaling, np
 
 def _sampled(whole: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     if len(rows) == len(whole[0]):
-        return np.array(whole, dtype=np.float64)
-    sample = np.array([column[rows] for column in whole], dtype=np.float64)
+        return without_codes(np.array(whole, dtype=np.float64), ())
+    sample = without_codes(np.array([column[rows] for column in whole], dtype=np.float64), ())
     for values, column in zip(sample, whole, strict=True):
         if not np.fmax.reduce(values) > np.fmin.reduce(values):  # the sample missed the rare values
-            values[:2] = np.fmin.reduce(column), np.fmax.reduce(column)
+            finite = without_codes(column, ())
+            values[:2] = np.fmin.reduce(finite), np.fmax.reduce(finite)
     return sample
 
 

@@ -44,18 +44,28 @@ def pandas_column(column: pa.ChunkedArray) -> Any:
 
 
 def named_columns(table: Any) -> dict[str, Any]:
-    """Give each column of a frame, an array or a mapping under a distinct name, without a copy."""
+    """Give each column of a frame, an array or a mapping under a distinct name."""
     if isinstance(table, Mapping):
         return dict(table)
     if isinstance(table, np.ndarray):
         return {str(j): column for j, column in enumerate(table.T)}
     frame = to_pandas(table)
-    dtypes = set(frame.dtypes)
-    if frame.shape[1] > 1000 and len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
-        columns = list(frame.to_numpy().T)  # much faster than a Series for each
-    else:
-        columns = [column for _, column in frame.items()]
-    return dict(zip(distinct_names(frame.columns), columns, strict=True))
+    columns = _by_type(frame) if frame.shape[1] > 1000 else [column for _, column in frame.items()]
+    return dict(zip(distinct_names(frame.columns.tolist()), columns, strict=True))
+
+
+def _by_type(frame: pd.DataFrame) -> list[Any]:
+    """Take all number columns of one type at once, which is much faster than a Series for each."""
+    places: dict[Any, list[int]] = {}
+    for j, dtype in enumerate(frame.dtypes.tolist()):
+        places.setdefault(dtype, []).append(j)
+    columns: dict[int, Any] = {}
+    for dtype, at in places.items():
+        part = frame if len(places) == 1 else frame.iloc[:, at]
+        plain = isinstance(dtype, np.dtype) and dtype.kind in "iuf"
+        found = part.to_numpy().T if plain else [column for _, column in part.items()]
+        columns.update(zip(at, found, strict=True))
+    return [columns[j] for j in range(len(columns))]
 
 
 def assembled(columns: Mapping[str, Any], index: Any = None) -> pd.DataFrame:

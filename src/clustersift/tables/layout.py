@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -283,6 +283,6 @@ def _under_groups(names: list[str], above: Row) -> list[str]:
         return names
     uses = Counter(names)
     cells: list[str] = [*above, *[""] * len(names)]
-    groups = accumulate(cells, lambda last, cell: cell.strip() or last)
+    groups: Iterator[str] = accumulate(cells, lambda last, cell: cell.strip() or last)
     pairs = zip(groups, names, strict=False)
     return [tidy(f"{group} {name}") if name and uses[name] > 1 else name for group, name in pairs]

@@ -12,7 +12,7 @@ from clustersift.engine.threads import in_order, thread_count
 from clustersift.tables.columns import CATEGORY, NUMBER, Column
 from clustersift.tables.frames import lazy_sample, named_columns
 from clustersift.tables.names import positions
-from clustersift.tables.values import as_levels, as_numbers
+from clustersift.tables.values import as_levels, as_numbers, raw_numbers
 from clustersift.tables.wording import counted, listed, quoted
 
 _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
@@ -46,7 +46,7 @@ class Scaling:
 
     def apply(self, tile: np.ndarray) -> np.ndarray:
         """Prepare a tile in place. It has a row for each of the table's columns."""
-        np.copyto(tile, self.fill[:, None], where=np.isnan(tile))
+        np.copyto(tile, self.fill[:, None], where=~np.isfinite(tile))
         np.clip(tile, self.low[:, None], self.high[:, None], out=tile)
         logged = self.log_unit > 0
         if logged.any():
@@ -146,7 +146,7 @@ class Recipe:
                 out[:] = step.indicators(keys).take(rows, axis=0)
             else:
                 pairs = zip(cells[run], self.columns[run], strict=True)
-                _scale_into(out, [as_numbers(x, c.spelling)[0] for x, c in pairs], step, n_threads)
+                _scale_into(out, [raw_numbers(x, c.spelling) for x, c in pairs], step, n_threads)
         return matrix
 
     def _transform_lazily(self, frame: Any, width: int) -> Any:

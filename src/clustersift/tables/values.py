@@ -55,6 +55,13 @@ def as_numbers(cells: Any, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
     return without_codes(numbers, spelling.missing_codes), strays
 
 
+def raw_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
+    """As `as_numbers`, but an array of numbers passes unchecked, with any infinities in it."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and not spelling.missing_codes:
+        return cells
+    return as_numbers(cells, spelling)[0]
+
+
 def without_codes(numbers: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
     """Turn missing-value codes and infinities to NaN, in a copy if there are any."""
     gaps = np.isinf(numbers)
