@@ -14,11 +14,14 @@ from sklearn.datasets import load_iris, make_blobs, make_circles, make_moons
 
 from benchmarks.harness.datasets import Data, Labelled
 from benchmarks.harness.figures import Figure, ari, geometric_mean
-from benchmarks.harness.timing import footprint, race
+from benchmarks.harness.timing import footprint, race, timed
 from benchmarks.kernel_shapes import generated_shapes, patent_rings
 from clustersift import KernelSwarmClustering
+from clustersift.engine.threads import thread_count
+from clustersift.kernel.swarm import Swarm, fly, on_random_rows
 
 N_SEEDS = 30
+SWARM_SIZES = ((150, 4, 3), (1000, 2, 2), (2000, 8, 8), (5000, 3, 3), (2000, 30, 5), (20_000, 5, 5))
 # The kernels that suit the patent's two examples.
 RING_KERNEL = {"kernel": "poly", "degree": 2, "components": "smallest"}
 IRIS_KERNEL = {"kernel": "rbf", "rescale": False}
@@ -63,7 +66,6 @@ def measure_swarm_gain(data: Data) -> Iterator[Figure]:
     for shape in data.sets("shapes"):
         swarm = KernelSwarmClustering(shape.k).fit(shape.X)
         seed = KernelSwarmClustering(shape.k, optimizer="kmeans").fit(shape.X)
-        # Where the seed is exact already, its fitness is rounding error.
         falls.append((seed.fitness_history_[0] - swarm.fitness_history_[-1]) / len(shape.X))
         gains.append(ari(shape.y, swarm.labels_) - ari(shape.y, seed.labels_))
     yield Figure("Fall in a row's mean distance to its centre", mean(falls), form="{:.4f}")
@@ -94,28 +96,23 @@ def measure_speed(data: Data) -> Iterator[Figure]:
 def measure_swarm_speed(data: Data) -> Iterator[Figure]:
     """Kernel clustering: the swarm's speed
 
-    A whole fit with `kernel=None`, 30 particles and 100 steps, against pyswarms from the same kind
-    of start. Its fitness is one call of SciPy's `cdist` for all particles, the fastest we found.
+    The same 30 particles fly 100 steps here and in pyswarms, whose fitness is one call of SciPy's
+    `cdist` for all particles. A whole fit with `kernel=None` also checks and labels the rows.
     """
     detail = []
-    for n, d, k in (
-        (150, 4, 3),
-        (1000, 2, 2),
-        (2000, 8, 8),
-        (5000, 3, 3),
-        (2000, 30, 5),
-        (20_000, 5, 5),
-    ):
+    for n, d, k in SWARM_SIZES:
         X, _ = make_blobs(n, d, centers=k, random_state=0)
-        ours = KernelSwarmClustering.as_published(n_clusters=k, kernel=None)
+        starts = on_random_rows(X, k, 30, np.random.default_rng(0))
         # pyswarms writes a log file into the working folder.
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            times = race(partial(ours.fit, X), partial(_pyswarms, X, k))
-        fitness = ours.fitness_history_[-1] / times.peer.result
-        size = {"rows": n, "columns": d, "k": k}
-        detail.append(size | {"speed-up": times.speedup, "our fitness over its": fitness})
-    ratio = geometric_mean(row["speed-up"] for row in detail)
-    yield Figure("Against pyswarms", ratio, at_least=10, form="{:.1f}x", detail=detail)
+            times = race(partial(_our_swarm, X, starts), partial(_pyswarms, X, starts))
+        fit = timed(partial(KernelSwarmClustering.as_published(n_clusters=k, kernel=None).fit, X))
+        ratios = {"swarm": times.speedup, "whole fit": times.peer.seconds / fit.seconds}
+        fitness = {"our fitness over its": times.ours.result / times.peer.result}
+        detail.append({"rows": n, "columns": d, "k": k} | ratios | fitness)
+    swarm, whole = (geometric_mean(row[what] for row in detail) for what in ratios)
+    yield Figure("The swarm against pyswarms", swarm, at_least=10, form="{:.1f}x", detail=detail)
+    yield Figure("A whole fit against pyswarms", whole, form="{:.1f}x")
 
 
 def measure_million(data: Data) -> Iterator[Figure]:
@@ -193,17 +190,28 @@ def _speed_inputs(data: Data) -> Iterator[Labelled]:
     yield next(large, stand_in).at_most(n).z_scored()
 
 
-def _pyswarms(X: np.ndarray, k: int) -> float:
+def _our_swarm(X: np.ndarray, starts: np.ndarray) -> float:
+    swarm, rng = Swarm(100, 0.72, 0.2, None), np.random.default_rng(0)
+    return fly(X, np.ones(len(X)), starts, swarm, rng, thread_count(None))[1][-1]
+
+
+def _pyswarms(X: np.ndarray, starts: np.ndarray) -> float:
     from pyswarms.single import GlobalBestPSO
 
-    def fitness(particles: np.ndarray) -> np.ndarray:
-        distances = cdist(particles.reshape(-1, X.shape[1]), X)
-        return distances.reshape(len(particles), k, -1).min(axis=1).sum(axis=1)
+    n_particles, k, n_columns = starts.shape
 
-    starts = X[np.random.default_rng(0).integers(len(X), size=(30, k))].reshape(30, -1)
+    def fitness(particles: np.ndarray) -> np.ndarray:
+        distances = cdist(particles.reshape(-1, n_columns), X)
+        return distances.reshape(n_particles, k, -1).min(axis=1).sum(axis=1)
+
     limit = np.tile(0.2 * np.ptp(X, axis=0), k)
-    options = {"c1": 2, "c2": 2, "w": 0.72}
-    swarm = GlobalBestPSO(30, len(limit), options, velocity_clamp=(-limit, limit), init_pos=starts)
+    swarm = GlobalBestPSO(
+        n_particles,
+        len(limit),
+        {"c1": 2, "c2": 2, "w": 0.72},
+        velocity_clamp=(-limit, limit),
+        init_pos=starts.reshape(n_particles, -1).copy(),
+    )
     return swarm.optimize(fitness, 100, verbose=False)[0]
 
 

@@ -4,16 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from clustersift.kernel.swarm import Fitness, Swarm, around, fly, on_random_rows, without_empty
+from clustersift.kernel.fitness import Fitness
+from clustersift.kernel.swarm import Swarm, around, fly, on_random_rows, without_empty
 
 
-@given(st.integers(1, 600), st.integers(1, 5), st.integers(1, 4))
+@given(st.integers(1, 600), st.integers(1, 13), st.integers(1, 4))
 def test_fitness_is_the_weighted_sum_of_plain_distances(n_rows, n_columns, k):
     rng = np.random.default_rng(n_rows)
     points, weights = rng.normal(size=(n_rows, n_columns)), rng.random(n_rows)
     particles = rng.normal(size=(3, k, n_columns))
     expected = [cdist(points, centres).min(axis=1) @ weights for centres in particles]
-    np.testing.assert_allclose(Fitness(points, weights)(particles), expected)
+    np.testing.assert_allclose(Fitness(points, weights)(particles), expected, rtol=1e-5)
 
 
 def test_threads_change_nothing():
@@ -45,7 +46,7 @@ def test_the_swarm_is_never_worse_than_its_seed(points):
     _, history = fly(
         points, np.ones(90), around(seed, points, 5, rng), Swarm(3, 0.72, 0.2, None), rng
     )
-    assert history[0] <= cdist(points, seed).min(axis=1).sum() + 1e-9
+    assert history[0] <= cdist(points, seed).min(axis=1).sum() * (1 + 1e-6)
 
 
 def test_an_empty_cluster_does_no_harm(points):

@@ -49,15 +49,15 @@ def bridges(middles: Block, is_joined: np.ndarray) -> tuple[np.ndarray, np.ndarr
     products = dense(middles @ middles.T)
     lengths = products.diagonal().copy()
     squares = squared_distances(products, lengths, lengths)
-    bulk = np.sort(squares[:, lengths.argmin()])[len(squares) * 3 // 4] or 1.0
+    ranked = np.sort(squares, axis=1)
+    bulk = ranked[:, len(squares) * 3 // 4].min() or 1.0
     squares = np.clip(squares / bulk, 1e-30, 1e30).astype(np.float32, order="C")
-    np.fill_diagonal(squares, np.inf)
-    usual = float(np.sort(squares.min(axis=1))[len(squares) // 2])
+    usual = np.clip(np.sort(ranked[:, 1])[len(squares) // 2] / bulk, 1e-30, 2)
     squares[is_joined] = 0
     parents, spans = np.zeros(len(squares), np.int32), squares[0].copy()
     _span(squares, np.zeros(len(squares), np.bool_), parents, spans)
     spans[0] = 0  # the root
-    return parents, (spans > 0) * usual / np.clip(spans.astype(np.float64), usual, max(usual, 2))
+    return parents, (spans > 0) * usual / np.clip(spans.astype(np.float64), usual, 2)
 
 
 def _merged_links(links: Links, merged: np.ndarray, count: int) -> Links:

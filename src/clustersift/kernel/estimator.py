@@ -207,6 +207,11 @@ class KernelSwarmClustering(
 
     def _warn_of_shortfall(self, seen: str) -> None:
         found = self.n_clusters_
+        if self.choice_ is not None and self.choice_.at_edge:
+            message = (
+                f"The best k is at the edge, max_clusters={found}. A larger one may do better."
+            )
+            warnings.warn(message, UserWarning, stacklevel=4)
         if self.n_clusters != "auto" and found < int(self.n_clusters):
             cause = f"there are only {found} distinct rows{seen}"
             message = f"Found {found} of the {self.n_clusters} clusters asked for: {cause}."

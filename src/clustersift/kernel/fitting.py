@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustersift.engine.inputs import as_rows
-from clustersift.engine.rows import Block
+from clustersift.engine.rows import Block, LocalRows, Rows
 from clustersift.kernel.assigner import Embedder, KernelAssigner
+from clustersift.kernel.fitness import Fitness
 from clustersift.kernel.landmarks import Landmarks, for_kmeans
 from clustersift.kernel.swarm import (
-    Fitness,
     Swarm,
     around,
     fly,
@@ -94,11 +94,18 @@ def find_centres(
     return without_empty(centres, points) * frame.unit + frame.origin, history * frame.unit
 
 
+def rows_of(embedding: Any, n_threads: int = 1) -> Rows:
+    """Give an embedding as rows, without the checks that a user's array needs."""
+    if isinstance(embedding, np.ndarray):
+        return LocalRows(embedding, n_threads)
+    return as_rows(embedding, n_threads)
+
+
 def label_rows(
     embedded: Embedded, centres: np.ndarray, n_threads: int
 ) -> tuple[KernelAssigner, Any]:
     """Drop centres without rows, number the others by falling size, and give the rows' labels."""
-    rows = as_rows(embedded.embedding, n_threads)
+    rows = rows_of(embedded.embedding, n_threads)
     sizes, firsts = rows.summarise(_tally, centres, aligned=(range(rows.n_rows),), merge=_merge)
     kept = sizes > 0
     numbers = np.argsort(np.lexsort((firsts[kept], -sizes[kept])))

@@ -91,9 +91,9 @@ class Landmarks:
         return sparse.csr_array((self.values, self.columns, self.starts), shape=shape)
 
     def distinct(self) -> tuple["Landmarks", np.ndarray]:
-        """Keep one of each set of equal rows, in an order that the input's does not affect.
+        """Keep one of each set of equal rows, and give the new number of each old row.
 
-        Also gives the new number of each old row.
+        They are sorted by distance from their mean, which no order of rows or columns affects.
         """
         direction = np.random.default_rng(0).uniform(1, 2, len(self.origin))
         if self.is_sparse:
@@ -101,7 +101,10 @@ class Landmarks:
         else:  # not BLAS, which may round equal rows differently
             keys = np.einsum("ij,j->i", self.points, direction)
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
-        return self.keeping(firsts), places
+        mean = self.points.sum(axis=0) / len(self)
+        squares = (self._lengths - 2 * (self.points @ mean) + mean @ mean)[firsts]
+        order = np.argsort(np.round(squares / (squares.max() or 1), 11), kind="stable")
+        return self.keeping(firsts[order]), np.argsort(order)[places]
 
     def keeping(self, indices: np.ndarray) -> "Landmarks":
         """Give some of the landmarks."""

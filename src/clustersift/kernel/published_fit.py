@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from clustersift.engine.inputs import as_rows
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kernel.assigner import embed_rows
-from clustersift.kernel.fitting import Embedded, Settings
+from clustersift.kernel.fitting import Embedded, Settings, rows_of
 from clustersift.kernel.kernels import ORIGIN_FREE, Formula, Precomputed
 from clustersift.kernel.landmarks import Landmarks
 from clustersift.kernel.neighbour_fit import embed_by_neighbours
@@ -39,7 +38,7 @@ def embed_as_published(rows: Rows, settings: Settings, rng: np.random.Generator)
         seen = f" as the {projection.kernel} sees them"
     embedding = embed_rows(rows, projection)
     most = max(MAX_SWARM_CELLS // embedding.shape[1], MAX_EXACT_ROWS, settings.most_clusters)
-    points = as_rows(embedding).take(_some_rows(rows.n_rows, most, rng))
+    points = rows_of(embedding).take(_some_rows(rows.n_rows, most, rng))
     weights = np.full(len(points), rows.n_rows / len(points))
     return Embedded(
         projection, embedding, points, weights, settings.most_clusters, choice, description, seen

@@ -7,13 +7,11 @@ import numpy as np
 
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import even_spans, read_only
-from clustersift.engine.threads import in_order
+from clustersift.engine.rows import read_only
+from clustersift.kernel.fitness import Fitness
 
 PULL = 2.0  # towards a particle's own best, and towards the swarm's
 STALL = 1e-4  # a relative gain below this is no progress
-TILE_ROWS = 256
-WORK_PER_THREAD = 2**20  # differences; a smaller share is not worth handing to a thread
 
 
 class Swarm(NamedTuple):
@@ -43,7 +41,7 @@ def fly(
     for _ in tracked("Flying the swarm", range(swarm.n_steps), swarm.n_steps):
         draws = rng.random((2, *positions.shape))
         _move(positions, velocities, own_best, leader, draws, float(swarm.inertia), limits)
-        leader = _remember(positions, fitness(positions), own_best, own_fitness)
+        leader = _remember(positions, fitness(positions, own_fitness), own_best, own_fitness)
         history.append(own_fitness[leader])
         if _has_stalled(history, swarm.patience):
             break
@@ -88,63 +86,10 @@ def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray
     return labels, distances
 
 
-class Fitness:
-    """For each particle, the weighted sum of distances from the rows to its nearest centre."""
-
-    def __init__(self, points: np.ndarray, weights: np.ndarray, n_threads: int = 1) -> None:
-        # Tiles of rows, column by column, so that the inner loops are vector instructions.
-        length = min(TILE_ROWS, -(-len(points) // 16) * 16)
-        padding = -len(points) % length
-        padded = np.pad(points.astype(np.float64), ((0, padding), (0, 0)), mode="edge")
-        self.tiles = padded.reshape(-1, length, points.shape[1]).transpose(0, 2, 1).copy()
-        self.weights = np.pad(weights.astype(np.float64), (0, padding)).reshape(-1, length)
-        self.n_threads = n_threads
-
-    def __call__(self, positions: np.ndarray) -> np.ndarray:
-        work = self.weights.size * positions.size
-        n_shares = min(self.n_threads, work // WORK_PER_THREAD)
-        if n_shares < 2:
-            return self._of(positions)
-        spans = even_spans(len(positions), -(-len(positions) // n_shares))
-        shares = [positions[span] for span in spans]
-        return np.concatenate(list(in_order(self._of, shares, self.n_threads)))
-
-    def _of(self, positions: np.ndarray) -> np.ndarray:
-        totals = np.zeros(len(positions))
-        room = np.empty((2, self.tiles.shape[2]))
-        _add_distances(self.tiles, self.weights, positions, room[0], room[1], totals)
-        return totals
-
-
 def _has_stalled(history: Sequence[float], patience: int | None) -> bool:
     if patience is None or len(history) <= patience:
         return False
     return history[-1] >= history[-1 - patience] * (1 - STALL)
-
-
-@compiled
-def _add_distances(
-    tiles: Any, weights: Any, positions: Any, least: Any, squares: Any, totals: Any
-) -> None:
-    n_tiles, n_columns, length = tiles.shape
-    for tile in range(n_tiles):
-        for particle in range(len(positions)):
-            for t in range(length):
-                least[t], squares[t] = np.inf, 0.0
-            for h in range(positions.shape[1]):
-                for j in range(n_columns - 1):
-                    centre = positions[particle, h, j]
-                    for t in range(length):
-                        squares[t] += (tiles[tile, j, t] - centre) ** 2
-                centre = positions[particle, h, n_columns - 1]
-                for t in range(length):
-                    square = squares[t] + (tiles[tile, n_columns - 1, t] - centre) ** 2
-                    best = least[t]
-                    least[t], squares[t] = square if square < best else best, 0.0
-            total = 0.0
-            for t in range(length):
-                total += weights[tile, t] * np.sqrt(least[t])
-            totals[particle] += total
 
 
 @compiled
