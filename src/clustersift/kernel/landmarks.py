@@ -68,7 +68,8 @@ class Landmarks:
         """
         if points.shape[1] <= MAX_TREE_COLUMNS:
             points = dense(points)
-        some = points[:: -(-points.shape[0] // 256)].astype(np.float64)
+        count = min(max(MAX_PAIRS // points.shape[1], 16), 256)
+        some = points[:: -(-points.shape[0] // count)].astype(np.float64)
         origin = np.zeros(points.shape[1])
         if centred and not sparse.issparse(points):
             origin = np.sort(some, axis=0)[len(some) // 2]

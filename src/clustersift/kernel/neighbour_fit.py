@@ -17,7 +17,7 @@ from clustersift.kmeans.choice import ClusterChoice
 from clustersift.kmeans.sampling import covering_sample
 
 NARROW_LANDMARKS, WIDE_LANDMARKS = 8000, 4000
-MAX_LANDMARK_CELLS, FEWEST_LANDMARKS = 2**23, 1000
+MAX_LANDMARK_CELLS, FEWEST_LANDMARKS = 2**24, 1000
 MAX_CLUSTERS = 500
 WILD_RADII = 20  # times the distance from the middle that nine rows in ten stay within
 FORCED_BLUR = 0.25  # above this, the last cluster may be a cut through a group
@@ -70,7 +70,9 @@ def _draw_landmarks(
     """Give the distinct rows of a sample, and each drawn row's landmark and weight."""
     usual = NARROW_LANDMARKS if rows.n_columns <= MAX_TREE_COLUMNS else WIDE_LANDMARKS
     if not rows.is_sparse:
-        usual = min(usual, max(MAX_LANDMARK_CELLS // rows.n_columns, FEWEST_LANDMARKS))
+        # Landmarks are float64 and are copied once, so half the rows cost twice a float32 table.
+        fewest = min(FEWEST_LANDMARKS, rows.n_rows // 2)
+        usual = min(usual, max(MAX_LANDMARK_CELLS // rows.n_columns, fewest))
     _, points, weights = covering_sample(rows, settings.landmark_count(rows.n_rows, usual), rng)
     drawn = Landmarks.of(points)
     del points  # a wide sample is large, and need not be held three times
