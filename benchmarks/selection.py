@@ -83,10 +83,9 @@ def measure_speed_beside_mrmr(data: Data):
 
 
 def measure_speed_beside_mcfs(data: Data):
-    large = [table.at_most(4000) for table in data.sets("large") if table.X.shape[1] >= 200]
     wide = [table for table in data.sets("wide") if table.X.size >= 3000 * 800]
-    shapes = [(3000, 800), (3000, 2000), (4000, 1000)]
-    tables = [*large, *wide, *(_generated(*shape) for shape in shapes)]
+    shapes = [(3000, 800), (3000, 1500), (3000, 3000), (3500, 800)]
+    tables = [*wide, *(_generated(*shape) for shape in shapes)]
     yield _speed("StructureSelector(50)", _structure, "MCFS", _mcfs, tables, 5)
 
 

@@ -44,11 +44,20 @@ def test_copies_are_removed_and_named(rng, n_noise):
     assert [group[0] for group in fitted.groups_] == fitted.selected_.tolist()
 
 
-@pytest.mark.parametrize("repeats", [2, 3, 50])
+@pytest.mark.parametrize("repeats", [2, 3, 8, 50])
 def test_picks_come_in_order_and_auto_stops(rng, repeats):
     X = np.tile(list(product([0.0, 1.0], repeat=3)), (repeats, 1))
     y = 4 * X[:, 1] + X[:, 0] + 0.01 * rng.normal(size=len(X))
     assert SeparabilitySelector().fit(X, y).selected_.tolist() == [1, 0]
+
+
+def test_redundant_columns_come_before_noise(rng):
+    X, y = rng.normal(size=(2000, 60)), rng.integers(2, size=2000)
+    sources = rng.normal(size=(2000, 2)) + y[:, None]
+    angles = np.linspace(0, np.pi / 2, 6)
+    X[:, :6] = sources @ [np.cos(angles), np.sin(angles)]
+    # Two columns span the signal. One noise column beats chance in about one table in twenty.
+    assert np.count_nonzero(SeparabilitySelector(6).fit(X, y).selected_ < 6) >= 5
 
 
 def test_a_column_that_only_cancels_noise_is_found(rng):

@@ -73,7 +73,7 @@ class Moments:
         self.rows = rows
         self.weight, weight_squares, sums, squares, totals, total_squares = rows.total(_first_sums)
         self.n_effective = self.weight**2 / weight_squares
-        self.mean = sums[0] / self.weight
+        self.mean = sums[0] / np.float64(self.weight)
         variance = squares / self.weight - self.mean**2
         self.varies = variance > 1e-5 * squares / self.weight
         self.per_deviation = self.varies / np.sqrt(np.where(self.varies, variance, 1))
@@ -86,12 +86,21 @@ class Moments:
         self.cross *= self._per_sum * np.float32(self.per_spread)
         self.known: dict[int, np.ndarray] = {}
         self.is_streamed = isinstance(rows, StreamedRows)
+        # Whether fetching one term costs enough to try several at once.
         self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
+        self._plain = None
+        if isinstance(rows, HeldRows) and rows.terms.is_plain:
+            scales = (self.mean * self.weight, self.per_deviation, self._per_sum)
+            self._plain = (rows.terms.columns, rows.weights, self.mean, *scales)
         self.passes_left = FULL_PASSES
 
     def fetch(self, terms: Any) -> None:
         """Find these terms' correlations with all terms, in one pass."""
-        if wanted := [term for term in terms if term not in self.known]:
+        wanted = [term for term in terms if term not in self.known]
+        if len(wanted) == 1 and self._plain is not None:
+            found = self.known[wanted[0]] = np.empty(len(self.mean), np.float32)
+            self.is_large = _correlate(*self._plain, wanted[0], found) * len(found) >= LARGE_CELLS
+        elif wanted:
             numbers = np.array(wanted)
             sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
             found = np.ascontiguousarray(sums, np.float32)
@@ -135,6 +144,52 @@ def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any
     picked -= mean.astype(picked.dtype)
     picked *= weights.astype(picked.dtype)[:, None]
     return terms.sums(picked)
+
+
+@compiled
+def _correlate(
+    columns: Any,
+    weights: Any,
+    mean: Any,
+    totals: Any,
+    per_deviation: Any,
+    per_sum: Any,
+    term: int,
+    found: Any,
+) -> int:
+    """Correlate one column with all, and say how many rows that took.
+
+    It is measured from its usual value, if it has one, so that the rows with that value drop out.
+    """
+    n_rows = len(columns)
+    values, rows = np.empty(n_rows + 3, np.float32), np.zeros(n_rows + 3, np.intp)
+    usual, lead, count = columns[0, term], 0, 0
+    for i in range(n_rows):  # Boyer and Moore's majority vote
+        values[i] = columns[i, term]
+        usual = values[i] if lead == 0 else usual
+        lead += 1 if values[i] == usual else -1
+    usual = usual if lead > n_rows // 4 else np.float32(mean[term])
+    for i in range(n_rows):
+        if values[i] != usual:
+            values[count], rows[count] = (values[i] - usual) * weights[i], i
+            count += 1
+    values[count] = values[count + 1] = values[count + 2] = 0
+    for j in range(len(found)):
+        found[j] = (usual - mean[term]) * totals[j]
+    for i in range(0, count, 4):
+        a, b, c, d = (
+            columns[rows[i]],
+            columns[rows[i + 1]],
+            columns[rows[i + 2]],
+            columns[rows[i + 3]],
+        )
+        p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
+        for j in range(len(found)):
+            found[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+    own = np.float32(per_deviation[term])
+    for j in range(len(found)):
+        found[j] *= own * per_sum[j]
+    return count
 
 
 @compiled

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.special import chdtri
 
 from clustersift.engine.compiling import compiled
 from clustersift.selection.moments import HeldRows, Moments
@@ -53,6 +54,7 @@ class RidgeScatter:
         self.copy_bar = np.float32(np.sqrt(1 - max(1e-4, 0.02 * min(ridge, 1))))
         self.is_copy = np.zeros(n_terms, bool)
         self.wide = candidates.wide
+        self.head_start = self._head_start() if merit is None else None
         self.favourites: list[int] = []
         self.streak = 0  # successive picks that were among the favourites
 
@@ -71,6 +73,8 @@ class RidgeScatter:
             gains = self._with_wide_sources(gains, is_open)
         if len(self.parents):
             gains = gains + self._product_gains()
+        if self.head_start is not None:
+            gains = gains + self.head_start * max(1 - self.explained, 0.0)
         if self.merit is not None:
             gains = np.where(gains > 0, gains * self.merit, gains)
         if self.moments.is_streamed:
@@ -84,9 +88,12 @@ class RidgeScatter:
         terms = self.candidates.columns(source)
         terms += [term for term, other in self.products_of.get(source, ()) if self.is_picked[other]]
         self.moments.fetch(terms)
-        added = sum(self._take_term(term) for term in terms if not self.is_copy[term])
+        before = self.explained
+        for term in terms:
+            if not self.is_copy[term]:
+                self._take_term(term)
         self.n_taken_at.append(len(self.taken))
-        return added
+        return self.explained - before
 
     def fitted_parts(self, rows: HeldRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Give (directions, loadings, response) for any rows.
@@ -98,20 +105,34 @@ class RidgeScatter:
         directions = solve_triangular(triangle, picked.T, trans="T", check_finite=False).T
         return directions, np.reshape(self.loadings, (-1, response.shape[1])), response
 
-    def _take_term(self, term: int) -> float:
+    def _head_start(self) -> np.ndarray | None:
+        """Credit the sources that matter on their own with the most that noise gains by chance.
+
+        Once the real gains are spent, a column that repeats real ones harms less than noise does.
+        Where columns outnumber rows, real gains are no larger than chance, and none is given.
+        """
+        n_rows, usable = self.moments.n_effective, self.candidates.usable
+        if n_rows < np.count_nonzero(usable):
+            return None
+        n_directions = max(len(self.cross) - 1, 1)
+        chance = chdtri(n_directions, 0.05 / np.count_nonzero(usable)) / (n_directions * n_rows)
+        chance /= 1 + self.ridge
+        is_proven = self.term_gains[: self.n_columns] > chance
+        is_proven[self.pairs] = True
+        return (self.candidates.best_of_each(is_proven * chance)).clip(0).astype(np.float32)
+
+    def _take_term(self, term: int) -> None:
         step = len(self.taken)
         if step == len(self.factor):
             self.factor = np.concatenate([self.factor, np.empty_like(self.factor)])
         correlations, loading = self.moments.known[term], np.empty(len(self.cross), np.float32)
         _extend(self.factor, step, term, correlations, self.variance[term])
-        added = _deflate(
+        self.explained += _deflate(
             self.cross, self.variance, self.factor[step], term, self.ridge, loading, self.term_gains
         )
         _mark_copies(correlations, self.copy_bar, self.is_copy, self.term_gains)
         self.taken.append(term)
         self.loadings.append(loading)
-        self.explained += added
-        return added
 
     def _with_wide_sources(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
         """Rate each source of several columns as a whole, less what its width gains by chance."""

@@ -22,6 +22,11 @@ class Terms:
     pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.intp))
     products: np.ndarray | None = None
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the terms are one dense matrix."""
+        return self.products is None and isinstance(self.columns, np.ndarray)
+
     def with_products(self, pairs: np.ndarray, centres: np.ndarray) -> "Terms":
         """Add the product of each pair of columns, measured from their `centres`."""
         if not len(pairs):
@@ -100,7 +105,7 @@ def _add_sparse_sums(values: Any, columns: Any, starts: Any, vectors: Any, sums:
 
 @compiled
 def _add_squares(matrix: Any, weights: Any, total: Any) -> None:
-    for i in range(matrix.shape[0]):
-        weight = weights[i]
-        for j in range(matrix.shape[1]):
-            total[j] += weight * np.float64(matrix[i, j]) ** 2
+    for i in range(len(matrix)):
+        weight, row = weights[i], matrix[i]
+        for j in range(len(row)):
+            total[j] += weight * np.float64(row[j]) ** 2
