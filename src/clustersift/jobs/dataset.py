@@ -151,7 +151,10 @@ class FrameData(Dataset):
             labels = frame.index.to_frame(name=frame.index.name or "row")
             identifiers = pd.concat([labels, identifiers], axis=1)
         unused = [column.name for column in self.columns if not column.used]
-        return frame.drop(columns=unused) if unused else frame, identifiers
+        frame = frame.drop(columns=unused) if unused else frame
+        # An explanation goes by a column's type, and would average a category's codes.
+        coded = [name for name in self.names_with(CATEGORY) if frame[name].dtype.kind in "iufM"]
+        return frame.astype(dict.fromkeys(coded, "category")) if coded else frame, identifiers
 
     def column(self, name: str) -> Any:
         return self.table.frame[name]
