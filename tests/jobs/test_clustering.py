@@ -59,6 +59,11 @@ def test_a_saved_model_gives_training_rows_their_own_clusters(method, tmp_path):
     assert model.predict(part.iloc[:1]) == result.labels[part.index[0]]
 
 
+def test_a_category_coded_as_numbers_is_explained_by_its_levels():
+    result = cluster_table(FRAME.assign(channel=GROUP + 1), 3, roles={"channel": "category"})
+    assert result.explanation.distribution("channel").levels == ("1", "2", "3")
+
+
 def test_missing_columns_are_named(result):
     with pytest.raises(ValueError, match="'age' and 'plan'"):
         result.predict(FRAME.drop(columns=["age", "plan"]))

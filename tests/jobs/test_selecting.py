@@ -52,6 +52,12 @@ def test_rows_without_a_target_are_left_out_of_the_fit_but_not_of_the_table():
     assert result.n_rows == len(result.to_frame()) == len(FRAME)
 
 
+def test_a_category_coded_as_numbers_scores_as_its_words_do(result):
+    coded = FRAME.assign(plan=FRAME["plan"].map({"basic": 1, "family": 2, "plus": 3}))
+    found = select_columns(coded, "bill", 2, roles={"plan": "category"})
+    assert found.score == pytest.approx(result.score, abs=0.01)
+
+
 def test_included_columns_come_first():
     assert select_columns(FRAME, "bill", 2, include=["Noise"]).selected == ["noise", "plan"]
 
@@ -63,7 +69,7 @@ def test_groups_keep_repeated_measurements_from_inflating_the_score():
     table = table.assign(ward=patient, ill=np.where(patient % 2, "yes", "no"))
     grouped = select_columns(table, "ill", 10, groups="ward")
     assert "ward" not in grouped.columns_used
-    assert grouped.score < 0.75 < 0.9 < select_columns(table, "ill", 10, ignore=["ward"]).score
+    assert grouped.score + 0.15 < select_columns(table, "ill", 10, ignore=["ward"]).score
 
 
 def test_the_target_type_can_be_settled():

@@ -18,6 +18,7 @@ from clustersift.explain.source import ColumnNote, Source
 from clustersift.explain.wording import listed
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.tables.columns import (
+    CATEGORY,
     CONSTANT,
     DATE,
     IDENTIFIER,
