@@ -10,7 +10,8 @@ from clustersift.measures.grouping import has_groups
 FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
 LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
 COHESION_POWER = 0.05
-PLAIN_BLUR = 0.05  # below this there are groups, whatever their shape
+PLAIN_BLUR = 0.05  # a partition as clear as this stands, however many pieces it has
+CERTAIN_BLUR = 0.01  # chance gaps along a thin cloud rarely get below this
 PIECE_LEAK = 1e-4  # so little leaks from a piece of the graph that only a bridge holds
 TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
 
@@ -25,12 +26,12 @@ def choose_count(
     found = {k: trials.best(k) for k in range(2, ahead + 1)}
     scores = {k: _score(trial, k) for k, trial in found.items()}
     ranked = sorted(scores, key=lambda k: -scores[k])
-    sizes, is_plain = tuple(range(2, most + 1)), found[ranked[0]].blur < PLAIN_BLUR
-    if not is_plain and trials.plainest.leaks[ahead] < PIECE_LEAK:
+    sizes, blur = tuple(range(2, most + 1)), found[ranked[0]].blur
+    if blur > PLAIN_BLUR and trials.plainest.leaks[ahead] < PIECE_LEAK:
         best, grouped = most, True  # the graph has more pieces than were looked for
     else:
         partitions = [found[k].spectrum.rough_labels(k) for k in ranked[:TESTED_PARTITIONS]]
-        grouped = is_plain or _shows_groups(near, numbers, weights, partitions)
+        grouped = blur < CERTAIN_BLUR or _shows_groups(near, numbers, weights, partitions)
         best = min(ranked[0], most) if grouped else max(sizes, key=scores.__getitem__)
     at_edge = grouped and best == most < len(copies)
     return ClusterChoice(best, grouped, sizes, tuple(scores[k] for k in sizes), at_edge)
