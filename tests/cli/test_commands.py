@@ -35,6 +35,11 @@ def test_cluster_writes_every_line_unchanged(run):
     assert Path("again.csv").read_bytes() == Path("out.csv").read_bytes()
 
 
+def test_too_low_a_maximum_is_flagged(run):
+    assert run("cluster in.csv --max-clusters 2 --json").json["at_edge"] is True
+    assert run("cluster in.csv --json").json["at_edge"] is False
+
+
 def test_apply_reports_shares_and_unseen_categories(run):
     run("cluster in.csv -k 3 --save model")
     FRAME[GROUP == 1].assign(plan="student", cluster="mine").to_parquet("next.parquet")

@@ -174,7 +174,8 @@ class ClusterResult(Result):
         return cluster_page(self.explanation, self._source(note))
 
     def _answer(self) -> dict[str, Any]:
-        return {"n_clusters": self.n_clusters, "grouped": self.grouped, "method": self._method}
+        choice = {"grouped": self.grouped, "at_edge": bool(self._choice.at_edge)}
+        return {"n_clusters": self.n_clusters, **choice, "method": self._method}
 
     @property
     def _method(self) -> str:
