@@ -189,7 +189,7 @@ def test_auto_finds_no_groups_in_noise(n_columns):
 @pytest.mark.parametrize("n_groups", [8, 60])
 def test_auto_notes_the_edge(n_groups):
     X, _ = make_blobs(40 * n_groups, 5, centers=n_groups, cluster_std=0.05, random_state=1)
-    with pytest.warns(UserWarning, match="at the edge, max_clusters=5"):
+    with pytest.warns(UserWarning, match="edge of the range, max_clusters=5"):
         model = KernelSwarmClustering("auto", max_clusters=5).fit(X)
     assert (model.n_clusters_, model.choice_.at_edge) == (5, True)
 

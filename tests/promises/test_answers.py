@@ -62,11 +62,11 @@ def test_auto_finds_clear_groups(case):
     assert not model.choice_.at_edge
 
 
-@pytest.mark.filterwarnings("ignore:.*max_clusters")
 @pytest.mark.parametrize("n_columns", [2, 10])
 @for_each(DEFAULT_CLUSTERERS)
 def test_auto_says_when_the_best_k_is_at_the_edge(case, n_columns):
     X, _ = make_blobs(400, n_columns, centers=8, cluster_std=0.1, random_state=1)
-    model = case.fit("auto", X, max_clusters=5)
+    with pytest.warns(UserWarning, match="edge of the range, max_clusters=5"):
+        model = case.fit("auto", X, max_clusters=5)
     assert model.n_clusters_ == 5
     assert model.choice_.at_edge

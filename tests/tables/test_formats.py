@@ -151,6 +151,9 @@ def test_h5ad_gives_names_annotations_and_layers(tmp_path):
         COUNTS, rows, pd.DataFrame(index=list("pqr")), layers={"two": COUNTS * 2}
     )
     data.write_h5ad(tmp_path / "t.h5ad")
+    backed = anndata.read_h5ad(tmp_path / "t.h5ad", backed="r")
+    assert open_table(backed).values.sum() == 10
+    backed.file.close()
     for source in (tmp_path / "t.h5ad", data):
         matrix = open_table(source, layer="two")
         assert (matrix.names, matrix.values.sum(), matrix.values.nnz) == (tuple("pqr"), 20, 4)

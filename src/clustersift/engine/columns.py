@@ -59,21 +59,28 @@ def _merge(first: ColumnSummary, second: ColumnSummary) -> ColumnSummary:
 @compiled
 def _describe_dense(block: Any, mean: Any, deviation: Any, low: Any, high: Any) -> None:
     n_rows, n_columns = block.shape
+    first, last = block[0], n_rows - 1
     for j in range(n_columns):
-        low[j] = high[j] = block[0, j]
-    for i in range(n_rows):
+        low[j] = high[j] = first[j]
+    # Four rows at a time spare most loads and stores. Past the end, the first row stands in.
+    for i in range(0, n_rows, 4):
+        a, b = block[i], block[i + 1 if i + 1 <= last else 0]
+        c, d = block[i + 2 if i + 2 <= last else 0], block[i + 3 if i + 3 <= last else 0]
         for j in range(n_columns):
-            value = np.float64(block[i, j])
-            mean[j] += value - block[0, j]
-            low[j] = value if value < low[j] else low[j]
-            high[j] = value if value > high[j] else high[j]
+            origin, total, least, most = np.float64(first[j]), mean[j], low[j], high[j]
+            for value in (a[j], b[j], c[j], d[j]):
+                total += value - origin
+                least = value if value < least else least
+                most = value if value > most else most
+            mean[j], low[j], high[j] = total, least, most
     per_range = np.empty(n_columns)
     for j in range(n_columns):
-        mean[j] = block[0, j] + mean[j] / n_rows
+        mean[j] = first[j] + mean[j] / n_rows
         per_range[j] = 1 / max(high[j] - low[j], 1e-300)
     for i in range(n_rows):
+        row = block[i]
         for j in range(n_columns):
-            deviation[j] += ((block[i, j] - mean[j]) * per_range[j]) ** 2
+            deviation[j] += ((row[j] - mean[j]) * per_range[j]) ** 2
     for j in range(n_columns):
         deviation[j] = np.sqrt(deviation[j] / n_rows) * (high[j] - low[j])
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from clustersift.tables.wording import counted as counted
+from clustersift.tables.wording import joined as joined
 
 
 def number(value: float, spread: float = 0.0) -> str:
@@ -37,13 +38,6 @@ def percent(share: float) -> str:
     if 0.995 <= share < 1 - 1e-9:
         return ">99%"
     return f"{share:.0%}"
-
-
-def listed(words: Sequence[str], most: int = 5) -> str:
-    """Write "a, b and c", or "a, b and 7 more" when there are more than `most`."""
-    if len(words) > most:
-        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
-    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
 
 
 def shortened(text: str, longest: int) -> str:

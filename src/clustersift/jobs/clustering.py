@@ -22,7 +22,7 @@ from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.membership import sample_members
 from clustersift.jobs.models import AssignedRows, ClusterModel
 from clustersift.jobs.result import Result
-from clustersift.kmeans.choice import ClusterChoice
+from clustersift.kmeans.choice import ClusterChoice, EdgeWarning
 from clustersift.report.terminal import cluster_text
 
 METHODS = {
@@ -78,7 +78,8 @@ def cluster_table(
             f"{counted(dataset.n_rows, 'row')}. Ask for fewer."
         )
     prepared = dataset.prepare(scaling, n_jobs)
-    estimator.fit(prepared.matrix)
+    with warnings.catch_warnings(action="ignore", category=EdgeWarning):  # the result says it
+        estimator.fit(prepared.matrix)
     choice = estimator.choice_ or _test_for_groups(estimator, prepared.matrix)
     if n_clusters == "auto" and choice.n_clusters != choice.best:
         estimator.set_params(n_clusters=choice.best).fit(prepared.matrix)

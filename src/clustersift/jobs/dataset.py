@@ -15,7 +15,7 @@ import pandas as pd
 from clustersift.engine.inputs import as_rows, is_dask
 from clustersift.explain.picking import Prepared
 from clustersift.explain.source import ColumnNote, Source
-from clustersift.explain.wording import listed
+from clustersift.explain.wording import joined
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.tables.columns import (
     CATEGORY,
@@ -180,7 +180,7 @@ class FrameData(Dataset):
 
     def preparation_notes(self, prepared: Prepared) -> list[str]:
         aside = [column for column in self.columns if column.role in _SET_ASIDE]
-        names = listed([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
+        names = joined([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
         return [f"Set aside {names}."] * bool(aside) + list(prepared.preparer.notes_)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.threads import serial_blas
-from clustersift.explain.wording import counted, listed, percent
+from clustersift.explain.wording import counted, joined, percent
 from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.membership import cluster_sizes
 from clustersift.kernel.assigner import KernelAssigner
@@ -85,7 +85,7 @@ class SelectionModel:
             raise ValueError("it must pick at least one column, and name none twice")
 
     def __repr__(self) -> str:
-        return f"<SelectionModel: {printable(listed(self.columns))}>"
+        return f"<SelectionModel: {printable(joined(self.columns))}>"
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -193,7 +193,7 @@ class ReducedTable:
 
     def __repr__(self) -> str:
         size = f"{counted(self.dataset.n_rows, 'row')}, {counted(len(self.kept), 'column')} kept"
-        return printable(f"{self.dataset.name}: {size}: {listed(self.kept, 30)}")
+        return printable(f"{self.dataset.name}: {size}: {joined(self.kept, 30)}")
 
 
 def _as_numbers(names: Sequence[str]) -> list[Column]:

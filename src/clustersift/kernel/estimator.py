@@ -1,6 +1,5 @@
 """`KernelSwarmClustering`."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 
 from clustersift.engine.inputs import column_names, new_rows, training_rows
@@ -26,6 +24,7 @@ from clustersift.kernel.fitting import Settings, find_centres, label_rows
 from clustersift.kernel.kernels import FORMULAS
 from clustersift.kernel.neighbour_fit import embed_by_neighbours
 from clustersift.kernel.published_fit import embed_as_published
+from clustersift.kmeans.choice import warn_of_shortfall
 
 
 class KernelSwarmClustering(
@@ -159,7 +158,7 @@ class KernelSwarmClustering(
         self.n_clusters_, self._n_features_out = self.embedding_centers_.shape
         self.kernel_description_ = embedded.description
         self.fitness_history_, self.n_iter_ = history, max(len(history) - 1, 1)
-        self._warn_of_shortfall(embedded.seen)
+        warn_of_shortfall(self, f"there are only {self.n_clusters_} distinct rows{embedded.seen}")
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -204,15 +203,3 @@ class KernelSwarmClustering(
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)
         return Settings(*(getattr(self, name) for name in Settings._fields))
-
-    def _warn_of_shortfall(self, seen: str) -> None:
-        found = self.n_clusters_
-        if self.choice_ is not None and self.choice_.at_edge:
-            message = (
-                f"The best k is at the edge, max_clusters={found}. A larger one may do better."
-            )
-            warnings.warn(message, UserWarning, stacklevel=4)
-        if self.n_clusters != "auto" and found < int(self.n_clusters):
-            cause = f"there are only {found} distinct rows{seen}"
-            message = f"Found {found} of the {self.n_clusters} clusters asked for: {cause}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -1,9 +1,12 @@
 """Which number of clusters is best, and whether the rows form groups at all."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
@@ -50,6 +53,24 @@ class ClusterChoice:
     def n_clusters(self) -> int:
         """The estimator's answer: `best` where there are groups, and otherwise 1."""
         return self.best if self.grouped else 1
+
+
+class EdgeWarning(UserWarning):
+    """`n_clusters="auto"` may have been held back by `max_clusters`."""
+
+
+def warn_of_shortfall(clusterer: Any, cause: str) -> None:
+    """Warn from a clusterer's `fit` if it found fewer clusters than were asked for, or exist."""
+    asked, found = clusterer.n_clusters, clusterer.n_clusters_
+    if clusterer.choice_ is not None and clusterer.choice_.at_edge:
+        message = (
+            f"The best k is at the edge of the range, max_clusters={clusterer.max_clusters}. "
+            "A larger one may do better."
+        )
+        warnings.warn(message, EdgeWarning, stacklevel=4)
+    if asked != "auto" and found < asked:
+        message = f"Found {found} of the {asked} clusters asked for: {cause}."
+        warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
 
 @serial_blas()

@@ -66,7 +66,7 @@ def usefulness(trials: Sequence[Trial]) -> np.ndarray:
     errors, silhouettes, partings = np.array([(t.error, t.silhouette, t.parting) for t in trials]).T
     # The first centres may go to a few wild rows. The error that those take away says nothing.
     strays = partings < STRAY_PARTING
-    first = max(np.count_nonzero(strays) - 1, 0)
+    first = max(int(strays.sum()) - 1, 0)
     knees = np.append(np.ones(first + 1), _knees(errors[first:]))
     # Peeling off a tail earns a high silhouette, so a lopsided cut has to be very clear.
     balance = partings ** np.where(strays, 0.5, np.minimum(1 - silhouettes, 0.5))

@@ -1,7 +1,6 @@
 """What the two k-means estimators share: checking, storing, and serving new rows."""
 
 import copy
-import warnings
 from abc import ABC, abstractmethod
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ from sklearn.base import (
     ClusterMixin,
     TransformerMixin,
 )
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -22,6 +20,7 @@ from clustersift.engine.parameters import check_cluster_count, check_real, check
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.all_rows import Model, label_path
+from clustersift.kmeans.choice import warn_of_shortfall
 from clustersift.kmeans.plain_fit import Found, Settings
 
 
@@ -70,8 +69,10 @@ class KMeansEstimator(
 
         self.n_iter_, self.choice_, self._dtype = found.n_iter, found.choice, rows.dtype
         self._adopt(label_path(rows, weights, found.space, found.path))
-        if self.n_clusters != "auto" and self.n_clusters_ < settings.most_clusters:
-            self._warn_of_fewer_clusters(ran_out=len(found.path) < settings.most_clusters)
+        cause = f"there are only {self.n_clusters_} distinct rows"
+        if len(found.path) == settings.most_clusters:
+            cause = "the others lost all their rows"
+        warn_of_shortfall(self, cause)
         return self
 
     def at(self, n_clusters: int) -> Self:
@@ -121,9 +122,3 @@ class KMeansEstimator(
         self.n_clusters_ = self._n_features_out = len(centres)
         self.labels_ = None if labels is None else labels.astype(np.int32)
         self._publish(models)
-
-    def _warn_of_fewer_clusters(self, ran_out: bool) -> None:
-        found = self.n_clusters_
-        cause = f"there are only {found} distinct rows" if ran_out else "the others lost all rows"
-        message = f"Found {found} of the {self.n_clusters} clusters asked for: {cause}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)

@@ -89,7 +89,7 @@ def _blur(column: Column) -> np.ndarray:
     below, above = np.append(gaps[0], gaps), np.append(gaps, gaps[-1])
     widths = np.minimum((below + above) / 2, 2 * np.minimum(below, above)) * (counts > 1)
     # One value far commoner than its neighbours is a zero, a cap or a filling for missing cells.
-    top = counts.argmax()
+    top = int(counts.argmax())
     if counts[top] > 5 * np.delete(counts[max(top - 1, 0) : top + 2], min(top, 1)).max():
         reach = np.median(np.abs(values[places[places != top]] - values[top]))
         widened = slice(None) if 3 * counts[top] > len(places) else top

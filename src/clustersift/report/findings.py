@@ -13,7 +13,7 @@ from clustersift.explain.rules import Rule
 from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import ColumnNote, Source
 from clustersift.explain.validation import Validation
-from clustersift.explain.wording import column_label, counted, listed, percent, shortened
+from clustersift.explain.wording import column_label, counted, joined, percent, shortened
 
 STABLE, FAIRLY_STABLE = 0.85, 0.65
 SAME_SCORE, NEAR_SCORE = 0.01, 0.04
@@ -77,7 +77,7 @@ def stability_sentence(explanation: ClusterExplanation) -> str:
         return f"Every {noun} comes back {how}{test}."
     if len(shaky) == 1:
         return f"{noun.title()} {shaky[0]} changes a lot {test}, so treat it as tentative."
-    return f"{noun.title()}s {listed(shaky, 8)} change a lot {test}, so treat them as tentative."
+    return f"{noun.title()}s {joined(shaky, 8)} change a lot {test}, so treat them as tentative."
 
 
 def border_sentence(explanation: ClusterExplanation) -> str:
@@ -231,7 +231,7 @@ def columns_to_list(source: Source, most: int) -> tuple[list[ColumnNote], str]:
     uses = Counter(note.role for note in source.columns)
     ranked = sorted(enumerate(source.columns), key=lambda each: uses[each[1].role])
     rest = Counter(note.role for _, note in ranked[most:])
-    roles = listed([f"{count:,} with the role {role}" for role, count in rest.items()])
+    roles = joined([f"{count:,} with the role {role}" for role, count in rest.items()])
     shown = [source.columns[at] for at in sorted(at for at, _ in ranked[:most])]
     return shown, f"Not listed: {roles}." if rest else ""
 
@@ -259,4 +259,4 @@ def _score_sentence(validation: Validation, many: bool) -> str:
 
 
 def _names(columns: tuple[str, ...] | list[str]) -> str:
-    return listed([shortened(column_label(name), LONGEST_NAME) for name in columns], 6)
+    return joined([shortened(column_label(name), LONGEST_NAME) for name in columns], 6)

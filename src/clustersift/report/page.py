@@ -102,7 +102,7 @@ def _templates() -> Environment:
     )
     templates.globals.update(say=findings, palette=palette, places=_places)
     templates.filters.update(
-        percent=wording.percent, counted=wording.counted, listed=wording.listed
+        percent=wording.percent, counted=wording.counted, joined=wording.joined
     )
     return templates
 

@@ -12,7 +12,7 @@ from clustersift.explain.clusters import ClusterExplanation
 from clustersift.explain.profiles import Profile
 from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import Source
-from clustersift.explain.wording import counted, listed, percent
+from clustersift.explain.wording import counted, joined, percent
 from clustersift.report import findings
 from clustersift.report.palette import cluster_colour
 from clustersift.report.text import printable
@@ -49,7 +49,7 @@ def selection_text(explanation: SelectionExplanation, source: Source) -> Rendera
                 findings.score_at(validation, at + 1),
                 findings.times_picked(explanation, name),
             ]
-        table.add_row(*map(_text, [*cells, listed(picks.stands_for[at])]))
+        table.add_row(*map(_text, [*cells, joined(picks.stands_for[at])]))
     notes = [findings.adds_meaning(explanation)]
     if validation is not None:
         notes += ["Picked again counts the folds that chose the column too."]

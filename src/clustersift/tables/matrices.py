@@ -139,6 +139,8 @@ def from_anndata(data: Any, layer: str | None) -> Matrix:
     _check_layer(layer, layers, data.X is not None)
     holder = data.raw if layer == "raw" and layer not in data.layers else data
     values = data.layers[layer] if layer and layer in data.layers else holder.X
+    if data.isbacked:
+        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
     return _annotated(values, data.obs, holder.var, layer, layers)
 
 

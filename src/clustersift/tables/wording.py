@@ -1,18 +1,22 @@
 """Pieces of notes and error messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-_SHOWN = 5
+_SHOWN = 6
 _LONGEST = 60
 
 
+def joined(words: Sequence[str], most: int = 5) -> str:
+    """Write "a, b and c", or "a, b and 7 more" when there are more than `most`."""
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
 def listed(items: Iterable[Any]) -> str:
-    """Show the first few names or numbers, and count the rest."""
-    items = list(items)
-    shown = [quoted(item) if isinstance(item, str) else str(item) for item in items[:_SHOWN]]
-    shown += [f"{len(items) - _SHOWN:,} more"] * (len(items) > _SHOWN)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    """Show the first few names, in quotes, or numbers, and count the rest."""
+    return joined([quoted(item) if isinstance(item, str) else str(item) for item in items], _SHOWN)
 
 
 def quoted(text: str) -> str:
