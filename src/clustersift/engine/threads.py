@@ -88,6 +88,7 @@ class _BlasLimit:
         with self.lock:
             if self.holders == 0:
                 self.limiter = _blas_libraries().limit(limits=1)
+                _give_up_control()
             self.holders += 1
 
     def release(self) -> None:
@@ -95,9 +96,16 @@ class _BlasLimit:
             self.holders -= 1
             if self.holders == 0:
                 self.limiter.restore_original_limits()
+                _give_up_control()
 
 
 _blas = _BlasLimit()
+
+
+def _give_up_control() -> None:
+    """threadpoolctl ignores other threads until the one that set a limit leaves a `with` block."""
+    with _blas_libraries().limit():
+        pass
 
 
 @cache
