@@ -64,6 +64,7 @@ def _beside_pandas(what: str, path: Path, at_most: float | None = None) -> Figur
 
 
 def measure_large_csv(data: Data) -> Iterator[Figure]:
+    """Files: a 500 MB CSV"""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.csv"
         for what, make in (("mixed columns", mixed_table), ("30 numbers", numeric_table)):
@@ -77,6 +78,7 @@ def measure_large_csv(data: Data) -> Iterator[Figure]:
 
 
 def measure_formats(data: Data) -> Iterator[Figure]:
+    """Files: reading each format"""
     cases = {
         "a CSV of 1,000 rows": ("csv", partial(mixed_table, 1000)),
         "a CSV of 500 rows by 20,000 columns": ("csv", partial(numeric_table, 500, 20_000)),
@@ -91,6 +93,7 @@ def measure_formats(data: Data) -> Iterator[Figure]:
 
 
 def measure_writing(data: Data) -> Iterator[Figure]:
+    """Files: writing each format"""
     with tempfile.TemporaryDirectory() as folder:
         for suffix, n_rows in (("csv", 200_000), ("xlsx", 10_000), ("parquet", 10**6)):
             frame, path = mixed_table(n_rows), Path(folder) / f"out.{suffix}"
@@ -118,6 +121,7 @@ def _is_as_expected(path: Path, expected: dict) -> bool:
 
 
 def measure_published_files(data: Data) -> Iterator[Figure]:
+    """Files: tables as published"""
     files = {path.name: path for path in data.files("raw")}
     if "expected.json" in files:
         expected = json.loads(files["expected.json"].read_text())

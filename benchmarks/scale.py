@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.spatial.distance import cdist
 
 from benchmarks.harness.datasets import Data
 from benchmarks.harness.figures import Figure, ari
@@ -64,9 +65,16 @@ def measure_dask_ml(data: Data) -> Iterator[Figure]:
         run = race(
             lambda: GlobalKMeans(N_GROUPS).fit(X), lambda: KMeans(N_GROUPS, random_state=0).fit(X)
         )
+        # dask-ml's `inertia_` is not a sum of squares, so both sides' centres are scored here.
+        ours, peer = (_squared_error(X, side.result.cluster_centers_) for side in run)
     yield Figure("Speed", run.speedup, f"{run.peer.seconds:.0f} s", at_least=3, form="{:.1f}x")
-    excess = round(run.ours.result.inertia_ / float(run.peer.result.inertia_) - 1, 9)
+    excess = round(ours / peer - 1, 9)
     yield Figure("Squared error over dask-ml's", excess, at_most=0, form="{:+.2%}")
+
+
+def _squared_error(X: Any, centres: np.ndarray) -> float:
+    chunks = (chunk.compute() for chunk in X.blocks)
+    return sum(cdist(rows, centres, "sqeuclidean").min(axis=1).sum() for rows in chunks)
 
 
 def _counts() -> tuple[sparse.csr_array, np.ndarray]:

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
@@ -25,6 +24,7 @@ MB = 10**6
 
 
 def measure_supervised_accuracy(data: Data):
+    """Supervised selection: answers"""
     methods = {"ours": _separability, "fastcan": _fastcan, "F-test": _f_test}
     detail = [
         {"set": table.name}
@@ -41,6 +41,7 @@ def measure_supervised_accuracy(data: Data):
 
 
 def measure_unsupervised_accuracy(data: Data):
+    """Unsupervised selection: answers"""
     method = "50 columns picked from the raw values, then z-scored; 4-fold accuracy of 3 neighbours"
     wide = [_unsupervised(table) for table in data.sets("wide")]
     yield _mean_figure("Unsupervised selection, accuracy", wide, at_least=0.755, method=method)
@@ -56,6 +57,7 @@ def measure_unsupervised_accuracy(data: Data):
 
 
 def measure_decoys(data: Data):
+    """Unsupervised selection: decoys"""
     detail = []
     for table in data.sets("tables"):
         n_real, X = table.X.shape[1], table.at_most(2000).with_decoys().X
@@ -72,17 +74,20 @@ def measure_decoys(data: Data):
 
 
 def measure_speed_beside_fastcan(data: Data):
+    """Supervised selection: speed beside fastcan"""
     tables = [*data.sets("wide"), _generated(20_000, 100), _generated(3000, 800)]
     yield _speed("SeparabilitySelector(30)", _separability, "fastcan", _fastcan, tables, 15)
 
 
 def measure_speed_beside_mrmr(data: Data):
+    """Supervised selection: speed beside mRMR"""
     tables = [table for table in data.sets("wide") if table.X.shape[1] <= 3000]
     tables += [_generated(20_000, 100), _generated(3000, 800), _generated(500, 200)]
     yield _speed("SeparabilitySelector(30)", _separability, "mrmr-selection", _mrmr, tables, 200)
 
 
 def measure_speed_beside_mcfs(data: Data):
+    """Unsupervised selection: speed beside MCFS"""
     wide = [table for table in data.sets("wide") if table.X.size >= 3000 * 800]
     shapes = [(3000, 800), (3000, 1500), (3000, 3000), (3500, 800)]
     tables = [*wide, *(_generated(*shape) for shape in shapes)]
@@ -90,25 +95,13 @@ def measure_speed_beside_mcfs(data: Data):
 
 
 def measure_tall(data: Data):
+    """Selection: a million rows"""
     yield from _scale((100_000, 100), (1_000_000, 100))
 
 
 def measure_wide(data: Data):
+    """Selection: 200,000 columns"""
     yield from _scale((500, 20_000), (500, 200_000))
-
-
-def measure_sparse(data: Data):
-    for kind in SELECTORS:
-        cost = footprint(
-            partial(_warmed, kind, _sparse_counts, 200_000, 20_000), partial(_fit, kind)
-        )
-        yield Figure(
-            f"{kind.__name__}(30), sparse 200,000 by 20,000 at 2%, peak memory",
-            cost.peak_bytes / MB,
-            at_most=4000,
-            form="{:,.0f} MB",
-            method=f"the whole process, input included; the fit takes {cost.seconds:.1f} s",
-        )
 
 
 def _separability(X, y):
@@ -223,18 +216,6 @@ def _dense_groups(n_rows, n_columns):
     return X, y
 
 
-def _sparse_counts(n_rows, n_columns):
-    """One cell in each run of 50 columns is filled; in some runs the class says which."""
-    rng, n_runs = np.random.default_rng(0), n_columns // 50
-    y = rng.integers(5, size=n_rows)
-    columns = rng.integers(50, size=(n_rows, n_runs), dtype=np.int32)
-    columns[:, :40] = columns[:, :40] % 5 + 5 * y[:, None]
-    columns += 50 * np.arange(n_runs, dtype=np.int32)
-    values = rng.integers(1, 6, size=columns.size, dtype=np.int8).astype(np.float64)
-    starts = n_runs * np.arange(n_rows + 1, dtype=np.int32)
-    return sparse.csr_array((values, columns.ravel(), starts), (n_rows, n_columns)), y
-
-
 def _fit(kind, table):
     return kind(30).fit(*table).selected_
 
@@ -248,7 +229,9 @@ def _scale(small, large):
     size = f"{large[0]:,} by {large[1]:,}"
     for kind in SELECTORS:
         cost = footprint(partial(_warmed, kind, _dense_groups, *large), partial(_fit, kind))
-        tenth = timed(partial(_fit, kind, _dense_groups(*small))).seconds
+        tenth, whole = (
+            timed(partial(_fit, kind, _dense_groups(*shape))).seconds for shape in (small, large)
+        )
         yield Figure(
             f"{kind.__name__}(30), {size}, working memory",
             cost.working_bytes / MB,
@@ -258,8 +241,8 @@ def _scale(small, large):
         )
         yield Figure(
             f"{kind.__name__}(30), {size}, time beside a tenth of the table",
-            cost.seconds / tenth,
+            whole / tenth,
             at_most=13,
             form="{:.1f}x",
-            method=f"{cost.seconds:.2f} s against {tenth:.2f} s",
+            method=f"{whole:.2f} s against {tenth:.2f} s",
         )

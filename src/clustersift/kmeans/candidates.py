@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import dense, even_spans
+from clustersift.engine.rows import Block, dense, even_spans
 from clustersift.engine.threads import in_order
 from clustersift.kmeans.partition import Partition, Points
 from clustersift.kmeans.passes import candidate_gains
@@ -15,7 +15,7 @@ JURY_ROWS = 768
 JURY_ROWS_PER_CLUSTER = 24
 # In many dimensions a row is far from all others, and a point part of the way to it gains more.
 STRIDES = np.array([1, 0.5, 1, 0.25], np.float32)
-SPLITTING_STRIDE = 0.002
+SPLITTING_STRIDE, POWER_STEPS = 0.002, 10
 
 
 def next_centre(
@@ -71,14 +71,31 @@ def promising_centres(
 def splitting_centres(
     partition: Partition, costs: np.ndarray, count: int, rng: np.random.Generator
 ) -> np.ndarray:
-    """Give centres that each cut one of the costliest clusters in half, in a random direction."""
+    """Give centres that each cut one of the costliest clusters in half, across its length."""
     points, labels = partition.points, partition.labels
     mass = points.weights * costs
     homes = np.argsort(-np.bincount(labels, mass), kind="stable")[:count]
-    drawn = mass * rng.random(len(mass))
-    sources = [np.where(labels == home, drawn, -1).argmax() for home in homes]
-    starts = partition.centres[homes]
-    return starts + SPLITTING_STRIDE * (dense(points.matrix[sources]) - starts)
+    centres = partition.centres[homes]
+    for centre, home in zip(centres, homes, strict=True):
+        members = np.flatnonzero(labels == home)
+        if mass[members].any():
+            weights = (points.weights[members] / points.weights[members].max()).astype(points.dtype)
+            axis = _long_axis(points.matrix[members], weights, centre, rng)
+            centre += axis * (SPLITTING_STRIDE * float(np.sqrt(np.median(costs[members]))))
+    return centres
+
+
+def _long_axis(
+    rows: Block, weights: np.ndarray, centre: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Give a unit vector near the rows' first principal axis, by the power method."""
+    scores = rng.standard_normal(len(weights)).astype(weights.dtype)
+    for _ in range(POWER_STEPS):
+        scores *= weights / max(float(np.abs(scores).max()), 1e-30)
+        axis = scores @ rows - scores.sum() * centre
+        axis /= max(float(np.linalg.norm(axis)), 1e-30)
+        scores = rows @ axis - centre @ axis
+    return axis
 
 
 @compiled

@@ -134,7 +134,7 @@ def _with_more(
     """Add centres and refine.
 
     With very many columns a new centre may win hardly a row but the one it came from. Then try
-    cutting clusters in half, which Lloyd's iteration turns toward their real divide.
+    cutting clusters in half.
     """
     partition, costs, error = solution
     grown = partition.with_centres(new, costs)
