@@ -40,6 +40,7 @@ class Settings(NamedTuple):
     max_iter: int
     tol: float
     n_gambles: int | str = 0
+    swaps: bool = True
 
     @property
     def most_clusters(self) -> int:
@@ -106,7 +107,8 @@ def search_sample(
         refine(partition, to_means_patiently(SWAP_TOL * solution.error), settings.max_iter)
         more, solution = grow(partition, n_clusters, plain_step(N_CANDIDATES, rng))
         path += more[1:]
-    solution = swap_centres(solution, settings.n_gambles, rng)
+    if settings.swaps:
+        solution = swap_centres(solution, settings.n_gambles, rng)
     if space.single and _lost_in_rounding(solution):
         return search_sample(sample, space.doubled(), settings, n_threads, seed)
     return Searched(space, path, solution)

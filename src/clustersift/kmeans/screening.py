@@ -8,7 +8,7 @@ from scipy import sparse
 from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.rows import Block, dense, even_spans
 from clustersift.kmeans.sampling import Sample
-from clustersift.measures.dependence import dependence, has_modes, standardised
+from clustersift.measures.dependence import MOST_PAIRED_COLUMNS, dependence, has_modes, standardised
 
 SCREEN_ROWS, FEWEST_SCREEN_ROWS, SCREEN_CELLS = 2000, 200, 2**24
 STRIP_CELLS = 2**20
@@ -49,7 +49,7 @@ def screen_columns(
         modal[strip] = has_modes(np.sort(np.clip(scores.T / tame[:, None], -1e9, 1e9), axis=1))
     evidence, bulk = dependence(standardised(values, 1e-6), two_valued, rng)
     unit = np.where(two_valued, columns.high - columns.low, deviation)
-    return Screen(unit, _relevance(evidence, bulk, modal) * columns.varies, two_valued)
+    return Screen(unit, _relevance(evidence, bulk, modal, n_rows) * columns.varies, two_valued)
 
 
 def _plain_rows(sample: Sample, rng: np.random.Generator) -> Block:
@@ -74,15 +74,20 @@ def _tame_share(scores: np.ndarray) -> np.ndarray:
     return np.where((share > 1e-90) & (share < 0.5), share, 1.0)
 
 
-def _relevance(evidence: np.ndarray, bulk: np.ndarray, modal: np.ndarray) -> np.ndarray:
+def _relevance(
+    evidence: np.ndarray, bulk: np.ndarray, modal: np.ndarray, n_rows: int
+) -> np.ndarray:
     """Favour dependent columns. Modes in a lone column count only when those show none.
 
     A shuffled copy of a real column has its modes too, so modes alone are the weaker evidence.
     """
-    dependent = evidence > 0.5
+    dependent, blindness = evidence > 0.5, 0.0
     if modal.any() and not (modal & dependent).any():
         evidence = np.where(modal, 1.0, evidence / np.maximum(bulk, 2))
+    elif len(evidence) > MOST_PAIRED_COLUMNS:
+        # Components of few rows in many columns miss most of the real ones.
+        blindness = len(evidence) / (len(evidence) + n_rows)
     # A column without evidence gets the benefit of the doubt if most others have some, or none has.
-    floor = max(LEAST_RELEVANCE, evidence.mean() ** 3, (1 - evidence.max()) ** 2)
+    floor = max(LEAST_RELEVANCE, evidence.mean() ** 3, (1 - evidence.max()) ** 2, blindness**2)
     relevance = evidence + (1 - evidence) * floor
     return relevance / relevance.max()

@@ -20,6 +20,8 @@ from clustersift.kmeans.weights import WeightedUpdate, WeightRule, moments
 START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
 LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER, LEVEL_ITER = 1000, 30, 2
 SAMPLE_ITER = 30
+# With fewer clusters, three starts already try what a swap of centres would.
+FEWEST_TO_SWAP = 4
 # Rounding must not decide between two starts.
 CLEARLY_TIGHTER = 1e-4
 # Values this many deviations out escape the squashing of tails, so a wild cell stays apart.
@@ -81,7 +83,7 @@ def search_then_weigh(
     """
     screened = weighting.screened_space()
     choice, n_clusters = choose_k(sample, screened, settings, n_threads, seed)
-    settings = settings._replace(n_clusters=n_clusters)
+    settings = settings._replace(n_clusters=n_clusters, swaps=n_clusters >= FEWEST_TO_SWAP)
     rng = np.random.default_rng(seed)
     few = sample
     if settings.n_candidates != "all":
