@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import load_digits, load_iris, load_wine, make_blobs
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score, confusion_matrix
 
 from clustersift import WeightedGlobalKMeans
@@ -51,6 +52,12 @@ def test_published_objective_never_rises_in_a_refinement(seed, k, beta):
     refine(Partition(Points(X), X[:k], np.repeat(rule.even_metric(), k, axis=0)), update, 20)
     assert len(update.objectives) > 1
     assert (np.diff(update.objectives) <= 1e-10).all()
+
+
+def test_published_says_when_constant_columns_end_the_search():
+    X = np.column_stack([np.repeat([0, 50], 20), np.arange(40) / 40])
+    with pytest.warns(ConvergenceWarning, match="constant within the clusters"):
+        assert WeightedGlobalKMeans.as_published(n_clusters=4).fit(X).n_clusters_ == 2
 
 
 def test_default_does_not_collapse_on_digits():

@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from threadpoolctl import ThreadpoolController
 
-from clustersift.engine.rows import Block, dense, even_spans
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import Block, dense, even_spans, unpacked
 
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
 TREE_ROWS = 2048  # searched in one call
@@ -126,7 +127,11 @@ class Landmarks:
 
     def products(self, measured: Block) -> np.ndarray:
         """Give the inner product of each row with each landmark."""
-        return dense(measured @ self._transposed)
+        if not self.is_sparse:
+            return measured @ self._transposed
+        products = np.zeros((measured.shape[0], len(self)))
+        _multiply_sparse(unpacked(measured), unpacked(self._transposed), products)
+        return products
 
     def squares(self, measured: Block) -> np.ndarray:
         """Give the squared distance from each row to each landmark."""
@@ -215,6 +220,18 @@ def squared_distances(products: np.ndarray, left: np.ndarray, right: np.ndarray)
     products += right
     products[products < ROUNDING * right] = 0
     return products
+
+
+@compiled
+def _multiply_sparse(left: Any, right: Any, products: Any) -> None:
+    """SciPy would first build the product as a sparse matrix, though it is mostly full."""
+    values, columns, starts = left
+    right_values, right_columns, right_starts = right
+    for i in range(len(products)):
+        for at in range(starts[i], starts[i + 1]):
+            j, value = columns[at], values[at]
+            for other in range(np.uintp(right_starts[j]), np.uintp(right_starts[j + 1])):
+                products[i, np.uintp(right_columns[other])] += value * right_values[other]
 
 
 def _require_csr(n_values: int, columns: np.ndarray, starts: np.ndarray, n_columns: int) -> None:

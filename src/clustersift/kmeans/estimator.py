@@ -72,6 +72,8 @@ class KMeansEstimator(
         cause = f"there are only {self.n_clusters_} distinct rows"
         if len(found.path) == settings.most_clusters:
             cause = "the others lost all their rows"
+        elif (metric := found.path[-1].metric) is not None and not metric[:, columns.varies].all():
+            cause = "the weights went to columns that are constant within the clusters"
         warn_of_shortfall(self, cause)
         return self
 

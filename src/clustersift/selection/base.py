@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from clustersift.engine.inputs import column_names, is_dask, new_rows
+from clustersift.engine.inputs import column_names, is_dask, new_rows, refuse_bad_values
 from clustersift.engine.parameters import check_real, check_whole
+from clustersift.engine.rows import Block
 from clustersift.selection.search import Candidates, Picks
 
 
@@ -34,11 +36,17 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Any:
         """Keep the picked columns, in the table's own order. Dask input stays lazy."""
-        if not is_dask(X):
+        is_numbers = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+        if not (is_numbers or is_dask(X)):
             return super().transform(X)
-        new_rows(self, X)
-        kept = self.get_support(indices=True).tolist()
-        return X.iloc[:, kept] if hasattr(X, "columns") else X[:, kept]
+        rows, kept = new_rows(self, X), self.get_support(indices=True)
+        if is_dask(X):
+            return X.iloc[:, kept.tolist()] if hasattr(X, "columns") else X[:, kept.tolist()]
+        # Block by block, the check and the copy share one read of the rows.
+        reduced = np.empty((rows.n_rows, len(kept)), X.dtype)
+        checked = not get_tags(self).input_tags.allow_nan
+        rows.summarise(_keep_columns, kept, checked, column_names(self), aligned=(X, reduced))
+        return reduced
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -144,6 +152,15 @@ class Selector(SelectorMixin, BaseEstimator):
                 )
             positions.append(int(column) if is_number else position_of[column])
         return positions
+
+
+def _keep_columns(
+    block: Block, given: np.ndarray, out: np.ndarray, kept: np.ndarray, checked: bool, names: Any
+) -> int:
+    if checked:
+        refuse_bad_values(block, names)
+    out[:] = given[:, kept]
+    return len(block)
 
 
 def _is_fraction(value: Any) -> bool:

@@ -137,7 +137,8 @@ def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndar
 def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any) -> np.ndarray:
     picked = terms.pick(wanted)
     if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
-        sums = terms.sums(picked * weights[:, None])
+        picked *= weights[:, None]
+        sums = terms.sums(picked)
         sums -= np.outer(mean, terms.sums(weights[:, None]))
         return sums
     # Centring one side centres the product.
