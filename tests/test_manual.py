@@ -14,6 +14,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
     [
         "README.md",
         "docs/architecture.md",
+        "docs/choosing-k.md",
         "docs/kernel.md",
         "docs/kmeans.md",
         "docs/large-data.md",
