@@ -58,6 +58,8 @@ class ClusterModel:
         """Give a file, frame or matrix its clusters. `reading` is as for `read_table`."""
         known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
         dataset = open_dataset(table, known=known, **reading)
+        if self.recipe is not None:
+            self.recipe.refuse_fractions(dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
         names = self.columns if self.recipe is None else self.recipe.output_names
         with serial_blas():

@@ -16,6 +16,7 @@ from clustersift.tables.values import as_levels, as_numbers, raw_numbers
 from clustersift.tables.wording import counted, listed, quoted
 
 _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
+_CLEARLY_PERCENT = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +175,27 @@ class Recipe:
             )
             yield slice(start, start + max(length, 1)), step
             start, n_numbers = start + max(length, 1), n_numbers + length
+
+    def refuse_fractions(self, frame: Any) -> None:
+        """Refuse 0.45 where training had 45%, which is how a workbook stores a percentage."""
+        numbers = [column for column in self.columns if column.role == NUMBER]
+        suspects = [
+            column
+            for column, median in zip(numbers, self.scaling.fill, strict=True)
+            if column.spelling.unit == "%" and abs(median) > _CLEARLY_PERCENT
+        ]
+        if not suspects:
+            return
+        sample = lazy_sample(frame) if is_dask(frame) else frame
+        cells = dict(zip(self.names, self._cells(sample), strict=True))
+        for column in suspects:
+            sizes = np.abs(as_numbers(cells[column.name], column.spelling)[0])
+            if np.count_nonzero((sizes > 0) & (sizes < 1)) >= 3 and np.nanmax(sizes) <= 1:
+                raise ValueError(
+                    f"The model learnt {quoted(column.name)} in percent, such as 45%, but no value "
+                    "here is above 1, as when a workbook stores 45% as 0.45. Multiply the column "
+                    "by 100, or save the sheet as CSV."
+                )
 
     def surprises(self, frame: Any) -> list[str]:
         """Say what a new table holds that the training rows did not. Dask frames are sampled."""
