@@ -1,11 +1,14 @@
 """Every estimator's `fit`, `predict` and `transform`, on inputs of one size and ten times it."""
 
+import tempfile
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.cluster import KMeans
@@ -19,6 +22,9 @@ from clustersift import (
     SeparabilitySelector,
     StructureSelector,
     WeightedGlobalKMeans,
+    cluster_table,
+    read_table,
+    select_columns,
 )
 
 K, N_PICKS = 6, 5
@@ -61,6 +67,34 @@ def measure_published(data: Data) -> Iterator[Figure]:
     yield from _growth(StructureSelector.as_published(n_features_to_select=N_PICKS), SHAPES, 13)
     yield from _growth(WeightedGlobalKMeans.as_published(n_clusters=K), EXACT_SHAPES, None)
     yield from _growth(KernelSwarmClustering.as_published(n_clusters=K), EXACT_SHAPES, None)
+
+
+def measure_jobs(data: Data) -> Iterator[Figure]:
+    """Growth of the job functions
+
+    The time of `read_table`, of each job with its report, and of a model's `predict`, at ten times
+    the input over that at one. The files are generated.
+    """
+    files = [
+        ("tiny", "csv", SHAPES["tiny"]),
+        ("tall", "csv", ((20_000, 12), (200_000, 12))),
+        ("tall", "parquet", ((20_000, 12), (200_000, 12))),
+        ("tall", "xlsx", ((1000, 12), (10_000, 12))),
+        ("wide", "csv", ((200, 500), (200, 5000))),
+        ("sparse", "npz", ((1000, 1000), (10_000, 1000))),
+    ]
+    details: dict[str, list[dict[str, Any]]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for kind, suffix, sizes in files:
+            path = Path(folder, f"table.{suffix}")
+            small, large = (_job_seconds(path, *_table(kind, *shape)) for shape in sizes)
+            for call, seconds in large.items():
+                name = "{} .{}, {:,} by {:,}".format(kind, suffix, *sizes[1])
+                row = {"input": name, "s": seconds, "time, x": seconds / small[call]}
+                details.setdefault(call, []).append(row)
+    for call, detail in details.items():
+        worst = max(row["time, x"] for row in detail)
+        yield Figure(f"`{call}`", worst, at_most=13, form="{:.1f}x", detail=detail)
 
 
 def measure_new_rows(data: Data) -> Iterator[Figure]:
@@ -117,6 +151,24 @@ def _costs(estimator: Any, X: Any, y: np.ndarray) -> dict[str, tuple[float, int]
             calls[name] = partial(getattr(model, name), X)
     held = X.data.nbytes + X.indices.nbytes if sparse.issparse(X) else X.nbytes
     return {name: (timed(call).seconds, held + _peak(call)) for name, call in calls.items()}
+
+
+def _job_seconds(path: Path, X: Any, y: np.ndarray) -> dict[str, float]:
+    target = None if sparse.issparse(X) else "group"
+    if target is None:
+        sparse.save_npz(path, X)
+    else:
+        frame = pd.DataFrame(X.round(4)).add_prefix("x").assign(group=y)
+        writers = {".csv": frame.to_csv, ".parquet": frame.to_parquet, ".xlsx": frame.to_excel}
+        writers[path.suffix](path, index=False)
+    cluster = partial(cluster_table, path, K, ignore=[target] if target else [])
+    calls = {
+        "read_table": partial(read_table, path),
+        "cluster_table": lambda: cluster().html,
+        "select_columns": lambda: select_columns(path, target, N_PICKS).html,
+        "predict": partial(cluster().model.predict, path),
+    }
+    return {name: timed(call).seconds for name, call in calls.items()}
 
 
 def _peak(call: Callable[[], Any]) -> int:

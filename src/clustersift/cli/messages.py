@@ -106,5 +106,5 @@ class _Log:
     def show(self, description: str, done: int, total: int) -> None:
         if time.monotonic() - self.last > LOG_SECONDS:
             self.last = time.monotonic()
-            share = f": {done / total:.0%}" if total > 1 else ""
+            share = f": {done / total:.0%}" if total > 1 else "..."
             _tell(description + share)
