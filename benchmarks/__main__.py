@@ -1,16 +1,20 @@
 """Measure the product, print the figures and, with --write, put them on docs/benchmarks.md."""
 
 import argparse
+import os
 import sys
 import traceback
 from pathlib import Path
 
-from benchmarks.harness.datasets import Data
-from benchmarks.harness.page import PAGE, render_section, write_section
-from benchmarks.harness.suites import SUITES, measures_of
-
 
 def main() -> int:
+    # These slow the peers, and OpenBLAS reads them when NumPy is first imported.
+    for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+        os.environ.pop(variable, None)
+    from benchmarks.harness.datasets import Data
+    from benchmarks.harness.page import PAGE, render_section, write_section
+    from benchmarks.harness.suites import SUITES, measures_of
+
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")
     parser.add_argument(
