@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clustersift import cluster_table, load
-from clustersift.jobs import archive
+from clustersift import KernelSwarmClustering, cluster_table, load
+from clustersift.jobs import model_file
+from clustersift.jobs.format1 import to_format_2
 from clustersift.jobs.model_file import save_model
 from tests.jobs.samples import customers, pack, unpack
 
@@ -28,10 +29,13 @@ def place_of(manifest, dotted):
     ], last
 
 
+@pytest.mark.parametrize("migrated", [False, True])
 @pytest.mark.parametrize("name", ANSWERS)
-def test_stored_files_of_format_1_give_their_answers(name):
-    answer = ANSWERS[name]
-    applied = load(STORED / f"{name}.model").apply(STORED / answer["table"])
+def test_stored_files_of_format_1_give_their_answers(name, migrated, tmp_path):
+    answer, path = ANSWERS[name], STORED / f"{name}.model"
+    if migrated:
+        save_model(load(path), path := tmp_path / "again", ())
+    applied = load(path).apply(STORED / answer["table"])
     if "labels" in answer:
         assert "".join(map(str, applied.labels)) == answer["labels"]
     else:
@@ -44,7 +48,8 @@ def test_loading_and_saving_loses_nothing(name, tmp_path):
     (manifest, arrays), (stored, stored_arrays) = map(
         unpack, [tmp_path / "again", STORED / f"{name}.model"]
     )
-    assert manifest["model"] == stored["model"]
+    assert (manifest["format"], manifest["model"]) == (2, to_format_2(stored["model"]))
+    assert "Assigner" not in str(manifest)
     np.testing.assert_equal(arrays, stored_arrays)
 
 
@@ -69,8 +74,8 @@ def test_another_kind_of_archive_is_refused():
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     manifest, arrays = unpack(STORED / "weighted.model")
-    with pytest.raises(ValueError, match=r"format 2, from a newer.*Upgrade"):
-        load(pack(tmp_path / "m", manifest | {"format": 2, "model": "unknown"}, arrays))
+    with pytest.raises(ValueError, match=r"format 3, from a newer.*Upgrade"):
+        load(pack(tmp_path / "m", manifest | {"format": 3, "model": "unknown"}, arrays))
 
 
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
@@ -78,7 +83,7 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     arrays["arrays/padding.npy"] = np.zeros(2**18)
     path = pack(tmp_path / "m", manifest, arrays, zipfile.ZIP_DEFLATED)
     assert load(path).sizes
-    monkeypatch.setattr(archive, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(model_file, "MAX_BYTES", 2**20)
     assert path.stat().st_size < 2**20
     with pytest.raises(ValueError, match=r"too large.*1 MiB"):
         load(path)
@@ -86,7 +91,7 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
 
 def test_a_model_too_large_to_load_is_not_saved(tmp_path, monkeypatch):
     model = load(STORED / "kernel.model")
-    monkeypatch.setattr(archive, "MAX_BYTES", 1000)
+    monkeypatch.setattr(model_file, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="cannot be saved"):
         save_model(model, tmp_path / "m", ())
     assert not any(tmp_path.iterdir())
@@ -150,3 +155,10 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, where, change, 
         return
     labels = model.predict(STORED / "customers.csv")
     assert "".join(map(str, labels)) == ANSWERS["kmeans"]["labels"]
+
+
+def test_a_kernel_given_as_a_function_is_not_saved(tmp_path):
+    method = KernelSwarmClustering.as_published(kernel=lambda a, b: a @ b.T)
+    with pytest.raises(ValueError, match="holds no code"):
+        cluster_table(customers()[0], 3, method=method).save(tmp_path / "m")
+    assert not any(tmp_path.iterdir())

@@ -1,4 +1,3 @@
-import dataclasses
 import pickle
 
 import numpy as np
@@ -6,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
+from msgspec.structs import replace
 from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
 
@@ -207,6 +207,6 @@ def test_a_model_whose_parts_do_not_fit_is_refused():
         (landmarks, {"origin": np.zeros(2)} | wild_column),
     ):
         with pytest.raises(ValueError, match="wrong"):
-            dataclasses.replace(part, **changes)
+            replace(part, **changes)
     with pytest.raises(ValueError, match="needs 2 columns"):
         assigner.predict(as_rows(np.ones((3, 5))))

@@ -1,11 +1,11 @@
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from sklearn.cluster import KMeans
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
@@ -176,11 +176,11 @@ def test_a_table_with_nothing_to_use_says_why(customers):
 
 def test_a_damaged_recipe_is_refused(customers):
     recipe = TablePreparer().fit(customers).recipe_
-    with pytest.raises(ValueError, match="one step for each"):
+    with pytest.raises(ValueError, match="steps for its columns"):
         replace(recipe, levels=recipe.levels[:1])
-    with pytest.raises(ValueError, match="one number per column"):
+    with pytest.raises(ValueError, match="steps for its numbers"):
         replace(recipe.scaling, scale=np.ones(1))
-    with pytest.raises(ValueError, match="must be positive"):
+    with pytest.raises(ValueError, match="wrong scales"):
         replace(recipe.scaling, scale=np.zeros(2))
 
 

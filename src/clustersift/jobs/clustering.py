@@ -17,13 +17,13 @@ from clustersift.explain.clarity import row_clarity
 from clustersift.explain.clusters import PROFILE_ROWS, ClusterExplanation
 from clustersift.explain.picking import Prepared
 from clustersift.explain.sampling import affordable_rows
-from clustersift.explain.wording import counted
 from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.membership import sample_members
 from clustersift.jobs.models import AssignedRows, ClusterModel
 from clustersift.jobs.result import Result
 from clustersift.kmeans.choice import ClusterChoice, EdgeWarning
 from clustersift.report.terminal import cluster_text
+from clustersift.tables.wording import counted
 
 METHODS = {
     "weighted": ("WeightedGlobalKMeans", "global k-means with a weight for each column"),

@@ -15,7 +15,6 @@ import pandas as pd
 from clustersift.engine.inputs import as_rows, is_dask
 from clustersift.explain.picking import Prepared
 from clustersift.explain.source import ColumnNote, Source
-from clustersift.explain.wording import joined
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.tables.columns import (
     CATEGORY,
@@ -34,7 +33,7 @@ from clustersift.tables.preparer import TablePreparer
 from clustersift.tables.reading import open_table
 from clustersift.tables.recipe import Recipe
 from clustersift.tables.table import Matrix, Table
-from clustersift.tables.wording import quoted
+from clustersift.tables.wording import joined, quoted
 
 _SET_ASIDE = (IDENTIFIER, DATE, TEXT, CONSTANT)
 
@@ -201,7 +200,7 @@ class MatrixData(Dataset):
         columns += [Column(name, NUMBER, "part of the matrix", amounts) for name in numbers]
         if self.target is not None:
             (at,) = positions([self.target], [*labels, *numbers])
-            columns[at] = replace(columns[at], role=TARGET, reason="you chose it")
+            columns[at] = Column(columns[at].name, TARGET, "you chose it", columns[at].spelling)
         return tuple(columns)
 
     def prepare(self, scaling: str, n_jobs: int | None) -> Prepared:

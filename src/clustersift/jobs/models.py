@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from clustersift.engine.inputs import as_rows
+from clustersift.engine.parts import Part, require
 from clustersift.engine.threads import serial_blas
-from clustersift.explain.wording import counted, joined, percent
+from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.membership import cluster_sizes
 from clustersift.kernel.assigner import KernelAssigner
@@ -18,11 +19,11 @@ from clustersift.kmeans.assigner import Assigner
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.recipe import Recipe
+from clustersift.tables.wording import counted, joined
 from clustersift.tables.writing import named_apart, write_rows
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ClusterModel:
+class ClusterModel(Part, frozen=True, tag="clustering"):
     """Gives new rows their clusters. Nothing is refitted: a row's cluster depends on it alone.
 
     `columns` are those that a new table needs. `names` and `sizes` describe the clusters as they
@@ -38,14 +39,10 @@ class ClusterModel:
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
         names = self.columns if self.recipe is None else self.recipe.names
-        if not 0 < width == self.assigner.n_columns or names != self.columns:
-            raise ValueError("the columns do not fit the centres")
-        if len(set(names)) != len(names):
-            raise ValueError("a column is named twice")
-        if not len(self.names) == len(self.sizes) == len(self.assigner.numbers):
-            raise ValueError("each cluster needs one name and one size")
-        if min(self.sizes) < 0 or not any(self.sizes):
-            raise ValueError("the clusters' sizes must be counts")
+        require(0 < width == self.assigner.n_columns, "centres for its columns")
+        require(names == self.columns and len(set(names)) == len(names), "columns")
+        require(len(self.names) == len(self.sizes) == len(self.assigner.numbers), "clusters")
+        require(min(self.sizes) >= 0 and any(self.sizes), "sizes")
 
     def __repr__(self) -> str:
         clusters, columns = (
@@ -74,8 +71,7 @@ class ClusterModel:
         return assigned.labels
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class SelectionModel:
+class SelectionModel(Part, frozen=True, tag="selection"):
     """Reduces a table to the picked columns, with its identifiers and target where it has them."""
 
     identifiers: tuple[Column, ...]
@@ -83,8 +79,7 @@ class SelectionModel:
     target: Column | None
 
     def __post_init__(self) -> None:
-        if not self.picks or len({column.name for column in self._known}) != len(self._known):
-            raise ValueError("it must pick at least one column, and name none twice")
+        require(self.picks and len({c.name for c in self._known}) == len(self._known), "columns")
 
     def __repr__(self) -> str:
         return f"<SelectionModel: {printable(joined(self.columns))}>"

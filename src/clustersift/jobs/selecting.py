@@ -9,7 +9,7 @@ from sklearn.base import clone
 
 from clustersift.explain.picking import Picks, pick_from
 from clustersift.explain.selection import SelectionExplanation
-from clustersift.explain.wording import counted, json_ready
+from clustersift.explain.wording import json_ready
 from clustersift.jobs.dataset import Dataset, open_dataset
 from clustersift.jobs.models import SelectionModel
 from clustersift.jobs.result import Result
@@ -17,7 +17,7 @@ from clustersift.report.terminal import selection_text
 from clustersift.selection.separability import SeparabilitySelector
 from clustersift.selection.structure import StructureSelector
 from clustersift.tables.columns import DATE, IDENTIFIER, TARGET
-from clustersift.tables.wording import quoted
+from clustersift.tables.wording import counted, quoted
 
 
 def select_columns(

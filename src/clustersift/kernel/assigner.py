@@ -1,15 +1,14 @@
 """A fitted kernel model as plain arrays: all that new rows need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from clustersift.engine.inputs import refuse_bad_values
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, Rows, dense
 from clustersift.kernel.interpolation import Interpolation
-from clustersift.kernel.landmarks import is_finite, require
 from clustersift.kernel.projection import Projection
 from clustersift.kernel.swarm import nearest_centres
 
@@ -19,8 +18,7 @@ Names = Sequence[str] | None
 Embedder = Interpolation | Projection | None
 
 
-@dataclass(frozen=True, eq=False)
-class KernelAssigner:
+class KernelAssigner(Part, frozen=True, tag="embedded centres"):
     """The embedding of rows, the centres in it, and each centre's cluster number.
 
     Centres stay in the order that the swarm left them, since that order settles exact ties.

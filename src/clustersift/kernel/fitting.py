@@ -1,9 +1,9 @@
 """What follows the embedding, for every kernel: find the centres, and label the rows."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.rows import Block, LocalRows, Rows

@@ -1,23 +1,22 @@
 """From the landmarks' embedding to any row's, by way of its nearest landmarks."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from clustersift.engine.compiling import compiled
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, read_only
 from clustersift.engine.threads import in_order
 from clustersift.kernel.districts import Districts
-from clustersift.kernel.landmarks import Landmarks, is_finite, require
+from clustersift.kernel.landmarks import Landmarks
 
 N_NEAREST = 4
 MAX_SCANNED = 2000  # landmarks; a row is compared with each of so few
 
 
-@dataclass(frozen=True, eq=False)
-class Interpolation:
+class Interpolation(Part, frozen=True, tag="interpolation"):
     """Landmarks and their places in the embedding, which are rows of unit length."""
 
     landmarks: Landmarks
@@ -26,10 +25,6 @@ class Interpolation:
     def __post_init__(self) -> None:
         require(is_finite(self.places, 2) and self.places.dtype == np.float32, "embedding")
         require(len(self.places) == len(self.landmarks), "embedding")
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the search structure out of a pickle."""
-        return Interpolation, (self.landmarks, self.places)
 
     @property
     def n_columns(self) -> int:

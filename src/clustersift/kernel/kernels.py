@@ -1,40 +1,41 @@
 """The dense kernels of the published method."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
+from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Block, dense
-from clustersift.kernel.landmarks import Landmarks, require
+from clustersift.kernel.landmarks import Landmarks
 
 FORMULAS = ("rbf", "poly", "sigmoid", "linear")
 # Centring removes any trace of the origin from these, so their rows can be measured from nearby.
 ORIGIN_FREE = ("rbf", "linear")
 
 
-@dataclass(frozen=True, eq=False)
-class Formula:
-    """A kernel between any rows and the landmarks. `name` is in `FORMULAS`, or a function."""
+class Formula(Part, frozen=True, tag="kernel"):
+    """A kernel between any rows and the landmarks. `name` is in `FORMULAS`, or names `function`."""
 
-    name: Any
+    name: str
     gamma: float
     degree: int
     coef0: float
     landmarks: Landmarks
+    function: Callable | None = None
 
     def __post_init__(self) -> None:
+        require(self.function or self.name in FORMULAS, "kernel")
         require(
-            callable(self.name) or (isinstance(self.name, str) and self.name in FORMULAS), "kernel"
+            0 < self.gamma < np.inf and 0 < self.degree < 2**63 and np.isfinite(self.coef0),
+            "kernel",
         )
-        require(0 < self.gamma < np.inf and self.degree > 0 and np.isfinite(self.coef0), "kernel")
 
     def __len__(self) -> int:
         return len(self.landmarks)
 
     def __str__(self) -> str:
-        if callable(self.name):
-            return f"kernel {getattr(self.name, '__name__', 'function')}"
+        if self.function:
+            return f"kernel {self.name}"
         settings = {
             "rbf": f" with gamma {self.gamma:g}",
             "poly": f" with gamma {self.gamma:g}, degree {self.degree} and coef0 {self.coef0:g}",
@@ -49,8 +50,8 @@ class Formula:
     def values(self, block: Block) -> np.ndarray:
         """Give the kernel of each row with each landmark, give or take what centring removes."""
         measured = self.landmarks.measure(block)
-        if callable(self.name):
-            return self._called(measured)
+        if self.function:
+            return self._called(self.function, measured)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.name == "rbf":
                 values = self.landmarks.squares(measured)
@@ -63,8 +64,8 @@ class Formula:
             values += self.coef0
             return np.tanh(values, out=values) if self.name == "sigmoid" else values**self.degree
 
-    def _called(self, measured: Block) -> np.ndarray:
-        values = np.array(dense(self.name(measured, self.landmarks.points)), np.float64)
+    def _called(self, function: Callable, measured: Block) -> np.ndarray:
+        values = np.array(dense(function(measured, self.landmarks.points)), np.float64)
         if values.shape != (measured.shape[0], len(self)):
             raise ValueError(
                 f"The {self} must take two matrices and give a value for each pair of their rows: "
@@ -73,8 +74,7 @@ class Formula:
         return values
 
 
-@dataclass(frozen=True, eq=False)
-class Precomputed:
+class Precomputed(Part, frozen=True, tag="precomputed kernel"):
     """A kernel that the user gives, with a column for each training row. Some are landmarks."""
 
     n_columns: int

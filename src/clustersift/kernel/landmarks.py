@@ -1,6 +1,5 @@
 """The training rows that a model keeps, and the search for the nearest of them."""
 
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy.spatial import KDTree
 from threadpoolctl import ThreadpoolController
 
 from clustersift.engine.compiling import compiled
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, dense, even_spans, unpacked
 
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
@@ -20,19 +20,7 @@ FARTHEST = 1e100  # in typical lengths; a cell beyond it would overflow its squa
 ROUNDING = 1e-13
 
 
-def require(holds: Any, what: str) -> None:
-    """Refuse a model whose parts do not fit together."""
-    if not holds:
-        raise ValueError(f"The kernel model has wrong {what}.")
-
-
-def is_finite(array: np.ndarray, ndim: int) -> bool:
-    """Tell whether an array has `ndim` axes and only finite floats."""
-    return array.ndim == ndim and array.dtype.kind == "f" and bool(np.isfinite(array).all())
-
-
-@dataclass(frozen=True, eq=False)
-class Landmarks:
+class Landmarks(Part, frozen=True, tag="landmarks"):
     """Rows kept as (row - origin) / unit: dense in `values`, or as the three arrays of CSR."""
 
     origin: np.ndarray
@@ -55,10 +43,6 @@ class Landmarks:
 
     def __len__(self) -> int:
         return self.points.shape[0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """Leave the search structures out of a pickle."""
-        return Landmarks, (self.origin, self.unit, self.values, self.columns, self.starts)
 
     @classmethod
     def of(cls, points: Block, *, centred: bool = True, scaled: bool = True) -> "Landmarks":

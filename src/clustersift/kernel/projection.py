@@ -1,23 +1,20 @@
 """Kernel PCA as published: centre the kernel matrix, and project rows on its eigenvectors."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, eigsh
 
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, LocalRows, even_spans
 from clustersift.engine.threads import in_order
 from clustersift.kernel.kernels import Formula, Precomputed
-from clustersift.kernel.landmarks import is_finite, require
 
 TILE_CELLS = 2**18
 ZERO_SHARE = 1e-9  # of the largest eigenvalue
 ROWS_PER_ITERATED_COMPONENT = 40  # with fewer rows than this for each, a full solution is faster
 
 
-@dataclass(frozen=True, eq=False)
-class Projection:
+class Projection(Part, frozen=True, tag="kernel components"):
     """A row's components are (its kernel values - `means`) @ `axes`."""
 
     kernel: Formula | Precomputed

@@ -65,9 +65,10 @@ def _projection(rows: Rows, settings: Settings, rng: np.random.Generator) -> Pro
     else:
         landmarks = Landmarks.of(points, centred=settings.kernel in ORIGIN_FREE, scaled=False)
         gamma = float(settings.gamma or 1 / rows.n_columns)
-        kernel = Formula(
-            settings.kernel, gamma, int(settings.degree), float(settings.coef0), landmarks
-        )
+        function = settings.kernel if callable(settings.kernel) else None
+        name = getattr(function, "__name__", "function") if function else str(settings.kernel)
+        degree, coef0 = int(settings.degree), float(settings.coef0)
+        kernel = Formula(name, gamma, degree, coef0, landmarks, function)
     n_components = settings.n_components or settings.most_clusters
     landmark_rows = LocalRows(points, rows.n_threads)
     return kernel_pca(landmark_rows, kernel, n_components, settings.components, settings.rescale)

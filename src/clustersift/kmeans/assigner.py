@@ -1,11 +1,11 @@
 """A fitted k-means model as plain arrays: all that new rows need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Block, Rows, dense
 from clustersift.kmeans.partition import Points
 from clustersift.kmeans.space import Space
@@ -13,8 +13,7 @@ from clustersift.kmeans.space import Space
 Names = Sequence[str] | None
 
 
-@dataclass(frozen=True, eq=False)
-class Assigner:
+class Assigner(Part, frozen=True, tag="centres"):
     """Centres in `space`, each cluster's factors on squared differences, and its public number.
 
     Centres stay in the order that the search left them, since that order settles exact ties.
@@ -26,16 +25,13 @@ class Assigner:
     numbers: np.ndarray
 
     def __post_init__(self) -> None:
-        if self.numbers.ndim != 1 or self.numbers.dtype.kind != "i" or not len(self.numbers):
-            raise ValueError("Cluster numbers must be a vector of integers.")
-        if not np.array_equal(np.sort(self.numbers), np.arange(len(self.numbers))):
-            raise ValueError("Cluster numbers must run from 0, each once.")
-        farthest = 2 * self.space.farthest
+        numbers, count = self.numbers, self.numbers.size
+        require(count and numbers.ndim == 1 and numbers.dtype.kind == "i", "cluster numbers")
+        require(np.array_equal(np.sort(numbers), np.arange(count)), "cluster numbers")
         for values in (self.centres, self.centres if self.metric is None else self.metric):
-            if values.shape != (len(self.numbers), self.n_columns) or values.dtype != np.float64:
-                raise ValueError("Centres and weights must be float64, with a row per cluster.")
-            if not (np.abs(values) <= farthest).all():
-                raise ValueError("Centres and weights must be finite and of moderate size.")
+            require(values.shape == (count, self.n_columns), "centres")
+            require(values.dtype == np.float64, "centres")
+            require((np.abs(values) <= 2 * self.space.farthest).all(), "centres")
 
     @property
     def n_columns(self) -> int:

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.compiling import compiled
 from clustersift.engine.inputs import refuse_bad_values
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, LocalRows, dense, read_only, stack
 
 MEDIAN_ROWS = 63
@@ -18,8 +19,7 @@ MEDIAN_ROWS = 63
 FARTHEST_SINGLE, FARTHEST_DOUBLE = 1e16, 1e100
 
 
-@dataclass(frozen=True, eq=False)
-class Space:
+class Space(Part, frozen=True, tag="space"):
     """A row x has the coordinates (x - origin) * scale. Costs are reported in `unit`s of them."""
 
     origin: np.ndarray
@@ -29,10 +29,8 @@ class Space:
 
     def __post_init__(self) -> None:
         for values in (self.origin, self.scale):
-            if values.dtype != np.float64 or values.ndim != 1 or not np.isfinite(values).all():
-                raise ValueError("An origin and a scale are vectors of finite float64 values.")
-        if self.origin.shape != self.scale.shape or not (self.scale > 0).all():
-            raise ValueError("A scale needs one positive value for each column.")
+            require(is_finite(values, 1) and values.dtype == np.float64, "coordinates")
+        require(self.origin.shape == self.scale.shape and (self.scale > 0).all(), "scales")
 
     @property
     def dtype(self) -> np.dtype:

@@ -13,7 +13,8 @@ from clustersift.explain.rules import Rule
 from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import ColumnNote, Source
 from clustersift.explain.validation import Validation
-from clustersift.explain.wording import column_label, counted, joined, percent, shortened
+from clustersift.explain.wording import column_label, percent, shortened
+from clustersift.tables.wording import counted, joined
 
 STABLE, FAIRLY_STABLE = 0.85, 0.65
 SAME_SCORE, NEAR_SCORE = 0.01, 0.04

@@ -12,10 +12,11 @@ from clustersift.explain.clusters import ClusterExplanation
 from clustersift.explain.profiles import Profile
 from clustersift.explain.selection import SelectionExplanation
 from clustersift.explain.source import Source
-from clustersift.explain.wording import counted, joined, percent
+from clustersift.explain.wording import percent
 from clustersift.report import findings
 from clustersift.report.palette import cluster_colour
 from clustersift.report.text import printable
+from clustersift.tables.wording import counted, joined
 
 MAX_INSPECTED = 300
 

@@ -1,16 +1,14 @@
 """What is known about a column: how its cells are spelt, and what it is for."""
 
-from dataclasses import dataclass
-
 from clustersift.engine.parameters import check_choice
+from clustersift.engine.parts import Part
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
 TEXT, CONSTANT, IGNORED, TARGET = "text", "constant", "ignored", "target"
 ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED, TARGET)
 
 
-@dataclass(frozen=True)
-class Spelling:
+class Spelling(Part, frozen=True, eq=True, tag="spelling"):
     """How to read a column's cells. A saved model keeps it, to read later files alike."""
 
     kind: str = TEXT  # number, date or text
@@ -27,8 +25,7 @@ class Spelling:
         check_choice("A column's decimal mark", self.decimal, (".", ","))
 
 
-@dataclass(frozen=True)
-class Column:
+class Column(Part, frozen=True, eq=True, tag="column"):
     """A column of the file, with its role and the reason for it."""
 
     name: str

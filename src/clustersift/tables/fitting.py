@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple, replace
 from sklearn.preprocessing import StandardScaler
 
 from clustersift.engine.rows import even_spans
@@ -38,9 +38,7 @@ def fit_recipe(
 
     spans = even_spans(len(numeric), max(1, _BLOCK_CELLS // len(rows)))
     blocks = list(in_order(fit_block, spans, n_threads))
-    steps = Scaling(
-        *(np.concatenate([[], *(getattr(b, f.name) for b, _ in blocks)]) for f in fields(Scaling))
-    )
+    steps = Scaling(*np.hstack([np.empty((6, 0)), *(astuple(part) for part, _ in blocks)]))
     has_gaps, has_wild, size = np.hstack([np.empty((3, 0)), *(facts for _, facts in blocks)])
     names = np.array([column.name for column in numeric], dtype=object)
     notes = _note("Filled the gaps in {} with the median.", names[has_gaps > 0])

@@ -1,12 +1,13 @@
 """From cells to typed columns with roles: the same steps for every file and frame."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from clustersift.engine.parameters import check_choice
 from clustersift.engine.threads import in_order, thread_count

@@ -1,12 +1,13 @@
 """Frozen preparation: plain numbers and strings that turn any later table into the same matrix."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from clustersift.engine.inputs import is_dask
+from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import even_spans
 from clustersift.engine.threads import in_order, thread_count
 from clustersift.tables.columns import CATEGORY, NUMBER, Column
@@ -19,8 +20,7 @@ _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all st
 _CLEARLY_PERCENT = 5
 
 
-@dataclass(frozen=True, eq=False)
-class Scaling:
+class Scaling(Part, frozen=True, tag="numbers"):
     """The steps for the number columns, in order. Each array has one entry per column."""
 
     fill: np.ndarray
@@ -31,19 +31,16 @@ class Scaling:
     scale: np.ndarray
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            values = getattr(self, field.name)
-            if not isinstance(values, np.ndarray) or values.shape != (np.size(self.fill),):
-                raise ValueError(f"The preparation's {field.name} needs one number per column.")
-            if not np.isfinite(values).all():
-                raise ValueError(f"The preparation's {field.name} must be finite.")
-        logged = self.log_unit > 0
-        if (self.scale <= 0).any() or (self.low > self.high).any() or (self.low[logged] < 0).any():
-            raise ValueError("The preparation's scales must be positive and its limits in order.")
+        fits = (
+            is_finite(values, 1) and values.shape == self.fill.shape for values in astuple(self)
+        )
+        require(all(fits), "steps for its numbers")
+        require((self.scale > 0).all() and (self.low <= self.high).all(), "scales or limits")
+        require((self.low[self.log_unit > 0] >= 0).all(), "logarithms")
 
     def part(self, which: Any) -> "Scaling":
         """Give the steps of some columns."""
-        return Scaling(*(getattr(self, field.name)[which] for field in fields(self)))
+        return Scaling(*(values[which] for values in astuple(self)))
 
     def apply(self, tile: np.ndarray) -> np.ndarray:
         """Prepare a tile in place. It has a row for each of the table's columns."""
@@ -57,8 +54,7 @@ class Scaling:
         return tile
 
 
-@dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(Part, frozen=True, tag="category"):
     """A category's values. The first `len(shares)` have a 0/1 column each."""
 
     keys: tuple[str, ...]
@@ -66,9 +62,8 @@ class Levels:
     shares: np.ndarray  # what a missing or unseen value gets, so that it leans to no side
 
     def __post_init__(self) -> None:
-        fits = isinstance(self.shares, np.ndarray) and self.shares.shape == (len(self.labels),)
-        if not (fits and len(self.labels) <= len(self.keys) and np.isfinite(self.shares).all()):
-            raise ValueError("A category needs one finite share for each of its 0/1 columns.")
+        require(is_finite(self.shares, 1), "shares of a category")
+        require(len(self.shares) == len(self.labels) <= len(self.keys), "values of a category")
 
     def indicators(self, keys: Sequence[str | None]) -> np.ndarray:
         """Give the row of 0/1 values for each key."""
@@ -77,8 +72,7 @@ class Levels:
         return np.where(found < 0, self.shares, found == np.arange(len(self.shares)))
 
 
-@dataclass(frozen=True, eq=False)
-class Recipe:
+class Recipe(Part, frozen=True, tag="recipe"):
     """What `TablePreparer` learnt. Columns are found by name, and read as they were then."""
 
     columns: tuple[Column, ...]  # the used ones, in the file's order
@@ -88,10 +82,8 @@ class Recipe:
     def __post_init__(self) -> None:
         roles = [column.role for column in self.columns]
         counts = (len(self.scaling.fill), len(self.levels))
-        if (roles.count(NUMBER), roles.count(CATEGORY)) != counts or len(roles) != sum(counts):
-            raise ValueError("The preparation does not have one step for each of its columns.")
-        if len(set(self.names)) != len(roles):
-            raise ValueError("The preparation names a column twice.")
+        require((roles.count(NUMBER), roles.count(CATEGORY)) == counts, "steps for its columns")
+        require(len(set(self.names)) == len(roles) == sum(counts), "columns")
 
     @property
     def names(self) -> tuple[str, ...]:

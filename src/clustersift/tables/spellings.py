@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
 from clustersift.tables.dates import survey_dates

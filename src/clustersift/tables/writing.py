@@ -1,7 +1,6 @@
 """Writing tables as CSV, TSV, Excel or Parquet."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from msgspec.structs import replace
 from scipy import sparse
 
 from clustersift.engine.inputs import is_dask
