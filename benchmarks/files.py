@@ -15,9 +15,9 @@ import pandas as pd
 from benchmarks.harness.datasets import Data
 from benchmarks.harness.figures import Figure, ari
 from benchmarks.harness.timing import footprint, race
-from clustersift.tables.preparer import TablePreparer
+from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.reading import open_table
-from clustersift.tables.writing import write_rows, write_table
+from clustersift.tables.write.rows import write_rows, write_table
 
 LARGE_BYTES = 500e6
 

@@ -18,7 +18,7 @@ from benchmarks.harness.timing import footprint, race, timed
 from benchmarks.kernel_shapes import generated_shapes, patent_rings
 from clustersift import KernelSwarmClustering
 from clustersift.engine.threads import thread_count
-from clustersift.kernel.swarm import Swarm, fly, on_random_rows
+from clustersift.kernel.swarm.flight import Swarm, fly, on_random_rows
 
 N_SEEDS = 30
 SWARM_SIZES = ((150, 4, 3), (1000, 2, 2), (2000, 8, 8), (5000, 3, 3), (2000, 30, 5), (20_000, 5, 5))

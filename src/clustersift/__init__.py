@@ -4,16 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from clustersift.jobs.clustering import cluster_table
-    from clustersift.jobs.model_file import load
-    from clustersift.jobs.selecting import select_columns
+    from clustersift.jobs.clustering.job import cluster_table
+    from clustersift.jobs.model.file import load
+    from clustersift.jobs.selecting.job import select_columns
     from clustersift.kernel.estimator import KernelSwarmClustering
     from clustersift.kmeans.global_kmeans import GlobalKMeans
-    from clustersift.kmeans.weighted_kmeans import WeightedGlobalKMeans
+    from clustersift.kmeans.weighted.estimator import WeightedGlobalKMeans
     from clustersift.measures.modularity import feature_modularity
-    from clustersift.selection.separability import SeparabilitySelector
-    from clustersift.selection.structure import StructureSelector
-    from clustersift.tables.preparer import TablePreparer
+    from clustersift.selection.separability.estimator import SeparabilitySelector
+    from clustersift.selection.structure.estimator import StructureSelector
+    from clustersift.tables.prepare.preparer import TablePreparer
     from clustersift.tables.reading import read_table
 
 __version__ = "0.1.0"
@@ -36,15 +36,15 @@ __all__ = [
 _MODULE_OF = {
     "GlobalKMeans": "kmeans.global_kmeans",
     "KernelSwarmClustering": "kernel.estimator",
-    "SeparabilitySelector": "selection.separability",
-    "StructureSelector": "selection.structure",
-    "TablePreparer": "tables.preparer",
-    "WeightedGlobalKMeans": "kmeans.weighted_kmeans",
-    "cluster_table": "jobs.clustering",
+    "SeparabilitySelector": "selection.separability.estimator",
+    "StructureSelector": "selection.structure.estimator",
+    "TablePreparer": "tables.prepare.preparer",
+    "WeightedGlobalKMeans": "kmeans.weighted.estimator",
+    "cluster_table": "jobs.clustering.job",
     "feature_modularity": "measures.modularity",
-    "load": "jobs.model_file",
+    "load": "jobs.model.file",
     "read_table": "tables.reading",
-    "select_columns": "jobs.selecting",
+    "select_columns": "jobs.selecting.job",
 }
 
 

@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from clustersift.jobs import clustering, models, result, selecting
+from clustersift.jobs import result
+from clustersift.jobs.clustering import job as clustering
+from clustersift.jobs.model import models
+from clustersift.jobs.selecting import job as selecting
 
 MODEL = Path(__file__).parents[1] / "jobs" / "format1" / "weighted.model"
 

@@ -70,7 +70,7 @@ def test_the_scheduler_does_the_work(run, parts, scheduler):
 
 
 def test_a_scheduler_that_does_not_answer_is_named(run, parts, monkeypatch):
-    monkeypatch.setattr("clustersift.jobs.scheduler.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("clustersift.cli.scheduler.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         status, _, err = run(f"cluster parts --scheduler tcp://127.0.0.1:{deaf.getsockname()[1]}")

@@ -46,8 +46,8 @@ def test_help_loads_no_numerical_library():
 @pytest.mark.parametrize(
     "moment",
     [
-        {"module": "clustersift.jobs", "owner": "clustering", "name": "_method_of"},
-        {"module": "clustersift.tables", "owner": "writing", "name": "_write_text"},
+        {"module": "clustersift.jobs.clustering", "owner": "job", "name": "_method_of"},
+        {"module": "clustersift.tables.write", "owner": "rows", "name": "_write_text"},
     ],
     ids=["working", "writing"],
 )

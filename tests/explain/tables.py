@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from clustersift.explain.clusters import ClusterExplanation
-from clustersift.explain.picking import pick_columns
-from clustersift.explain.selection import SelectionExplanation
+from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.explain.selection.explanation import SelectionExplanation
+from clustersift.jobs.selecting.picking import pick_columns
 from clustersift.kmeans.global_kmeans import GlobalKMeans
-from clustersift.selection.separability import SeparabilitySelector
-from clustersift.selection.structure import StructureSelector
-from clustersift.tables.preparer import TablePreparer
+from clustersift.selection.separability.estimator import SeparabilitySelector
+from clustersift.selection.structure.estimator import StructureSelector
+from clustersift.tables.prepare.preparer import TablePreparer
 
 
 def shoppers(sizes=(300, 200, 100), seed=0):

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import make_blobs, make_circles
 
-from clustersift.explain import clusters
-from clustersift.explain.clarity import row_clarity
-from clustersift.explain.clusters import ClusterExplanation
+from clustersift.explain.clusters import explanation as clusters
+from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.jobs.clustering.clarity import row_clarity
 from clustersift.kernel.estimator import KernelSwarmClustering
 from clustersift.kmeans.global_kmeans import GlobalKMeans
-from clustersift.kmeans.weighted_kmeans import WeightedGlobalKMeans
+from clustersift.kmeans.weighted.estimator import WeightedGlobalKMeans
 from tests.explain.tables import explain_clusters, shoppers
 
 

@@ -8,10 +8,10 @@ from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from clustersift.explain import predictors
-from clustersift.explain.picking import pick_columns
-from clustersift.selection.separability import SeparabilitySelector
-from clustersift.tables.preparer import TablePreparer
+from clustersift.jobs.selecting.picking import pick_columns
+from clustersift.measures import predictors
+from clustersift.selection.separability.estimator import SeparabilitySelector
+from clustersift.tables.prepare.preparer import TablePreparer
 from tests.explain.tables import explain_picks, shoppers
 
 

@@ -11,11 +11,11 @@ from scipy import stats
 from sklearn.metrics import f1_score
 
 from clustersift.explain import wording
-from clustersift.explain.columns import MISSING, as_column
+from clustersift.explain.bins import MISSING, as_column
+from clustersift.explain.clusters.rules import find_rule
 from clustersift.explain.contrasts import contrast
-from clustersift.explain.rules import find_rule
 from clustersift.explain.sampling import stratified_sample, weights_for
-from clustersift.explain.stability import best_overlaps
+from clustersift.jobs.clustering.stability import best_overlaps
 from clustersift.measures.folds import make_folds
 
 TESTS = {"≤": operator.le, ">": operator.gt, "=": operator.eq, "≠": operator.ne}

@@ -8,8 +8,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from clustersift import WeightedGlobalKMeans, cluster_table, load, read_table
-from clustersift.jobs import clustering
-from clustersift.jobs.membership import sample_members
+from clustersift.jobs.clustering import job as clustering
+from clustersift.jobs.clustering.membership import sample_members
 from tests.jobs.samples import USED, customers
 
 FRAME, GROUP = customers()

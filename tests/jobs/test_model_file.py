@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from clustersift import KernelSwarmClustering, cluster_table, load
-from clustersift.jobs import model_file
-from clustersift.jobs.format1 import to_format_2
-from clustersift.jobs.model_file import save_model
+from clustersift.jobs.model import file as model_file
+from clustersift.jobs.model.file import save_model
+from clustersift.jobs.model.format1 import to_format_2
 from tests.jobs.samples import customers, pack, unpack
 
 STORED = Path(__file__).parent / "format1"

@@ -7,11 +7,11 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 from sklearn.datasets import make_blobs, make_moons
 
-from clustersift.kernel.cells import bridges, merge_into_cells
-from clustersift.kernel.districts import Districts
-from clustersift.kernel.graph import Neighbourhoods, Width
+from clustersift.kernel.graph.coarsening import bridges, merge_into_cells
+from clustersift.kernel.graph.inverted_lists import InvertedLists
+from clustersift.kernel.graph.links import Neighbourhoods, Width
+from clustersift.kernel.graph.spectrum import Spectrum
 from clustersift.kernel.landmarks import Landmarks
-from clustersift.kernel.spectrum import Spectrum
 
 
 def neighbourhoods(X):
@@ -36,10 +36,10 @@ def test_every_search_finds_the_nearest_rows(n_columns, store, count):
     np.testing.assert_allclose(distances * landmarks.unit, np.sort(expected, axis=1)[:, :count])
 
 
-def test_districts_find_each_landmark_and_most_neighbours():
+def test_inverted_lists_find_each_landmark_and_most_neighbours():
     X, _ = make_blobs(1500, 12, centers=15, random_state=0)
     landmarks = Landmarks.of(X[:1000])
-    distances, found = Districts(landmarks).nearest(landmarks.measure(X), 4)
+    distances, found = InvertedLists(landmarks).nearest(landmarks.measure(X), 4)
     np.testing.assert_array_equal(found[:1000, 0], np.arange(1000))
     assert not distances[:1000, 0].any()
     assert np.mean(found == landmarks.nearest(landmarks.measure(X), 4)[1]) > 0.95

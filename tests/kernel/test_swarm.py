@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from clustersift.kernel.fitness import Fitness
-from clustersift.kernel.swarm import Swarm, around, fly, on_random_rows, without_empty
+from clustersift.kernel.swarm.fitness import Fitness
+from clustersift.kernel.swarm.flight import Swarm, around, fly, on_random_rows, without_empty
 
 
 @given(st.integers(1, 600), st.integers(1, 13), st.integers(1, 4))

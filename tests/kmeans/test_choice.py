@@ -8,7 +8,7 @@ from benchmarks.choice_noise import noise_tables
 from clustersift.kmeans.choice import ClusterChoice, choose_clusters
 from clustersift.kmeans.choice_scores import judge_path
 from clustersift.kmeans.partition import Points
-from clustersift.kmeans.search import centre_path
+from clustersift.kmeans.search.path import centre_path
 
 
 def choose(X, max_k=15, weights=None, form=np.asarray):

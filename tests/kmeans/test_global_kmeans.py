@@ -13,10 +13,10 @@ from sklearn.metrics import adjusted_rand_score
 from clustersift import GlobalKMeans
 from clustersift.engine.inputs import as_rows
 from clustersift.kmeans import all_rows
-from clustersift.kmeans.candidates import best_row
+from clustersift.kmeans.coreset import draw_coreset
 from clustersift.kmeans.lloyd import refine, refine_from
 from clustersift.kmeans.partition import Partition, Points
-from clustersift.kmeans.sampling import covering_sample
+from clustersift.kmeans.search.candidates import best_row
 
 IRIS = load_iris().data
 LEAST_ERRORS = [152.348, 78.851, 57.228, 46.446, 39.040, 34.298, 29.989, 27.786, 25.834]
@@ -120,7 +120,7 @@ def test_groups_in_thousands_of_sparse_columns_are_not_lost_to_single_rows():
 def test_the_sample_keeps_a_small_cluster_and_the_total_weight():
     X = np.random.default_rng(0).normal(size=(200_000, 5))
     X[1000:1020] += 6
-    sample = covering_sample(as_rows(X), 2000, np.random.default_rng(0))
+    sample = draw_coreset(as_rows(X), 2000, np.random.default_rng(0))
     small = (sample.indices >= 1000) & (sample.indices < 1020)
     assert len(sample.indices) == 2000
     assert small.sum() >= 10

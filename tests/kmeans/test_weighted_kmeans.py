@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score, confusion_matrix
 from clustersift import WeightedGlobalKMeans
 from clustersift.kmeans.lloyd import refine
 from clustersift.kmeans.partition import Partition, Points
-from clustersift.kmeans.weights import WeightedUpdate, WeightRule
+from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule
 from tests.kmeans import literal
 
 

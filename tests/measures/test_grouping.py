@@ -6,9 +6,9 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.decomposition import PCA
 
-from clustersift.measures.grouping import has_groups
-from clustersift.measures.grouping_valleys import SHALLOWEST, has_valley
-from clustersift.measures.grouping_view import view_of
+from clustersift.measures.grouping.signs import has_groups
+from clustersift.measures.grouping.valleys import SHALLOWEST, has_valley
+from clustersift.measures.grouping.view import view_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from clustersift.explain.source import ColumnNote, Source
+from clustersift.explain.source import ColumnNote, Provenance
 from clustersift.kmeans.choice import ClusterChoice
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
@@ -19,7 +19,7 @@ def hostile():
     frame["plan"] = frame.plan.map({"basic": '"><img src=x>', "plus": "_[/red]", "gold": "$金^$"})
     frame = frame.rename(columns=HOSTILE)
     notes = tuple(ColumnNote(name, "number", "used", "[link=x]<b>why") for name in frame)
-    return frame, group, Source("</title><i>.csv", len(frame), 4, notes, ("<!-- a note",))
+    return frame, group, Provenance("</title><i>.csv", len(frame), 4, notes, ("<!-- a note",))
 
 
 @pytest.fixture(scope="session")

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
-from clustersift.explain.source import ColumnNote, Source
+from clustersift.explain.source import ColumnNote, Provenance
 from clustersift.report.page import cluster_page, for_notebook, selection_page
 from clustersift.report.text import printable
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
-SOURCE = Source("shoppers.csv", 600, 4)
+SOURCE = Provenance("shoppers.csv", 600, 4)
 
 
 def test_the_cluster_page_opens_with_the_answer_and_holds_every_part(clusters, source):
@@ -66,7 +66,7 @@ def test_identifiers_stay_off_the_page():
 def test_many_clusters_and_columns_keep_the_page_small():
     X, _ = make_blobs(400, 120, centers=50, random_state=0)
     notes = tuple(ColumnNote(f"column {j}", "number", "used") for j in range(20_000))
-    source = Source("wide.csv", 400, 20_000, notes, ("A note." * 1000,) * 20_000)
+    source = Provenance("wide.csv", 400, 20_000, notes, ("A note." * 1000,) * 20_000)
     page = cluster_page(explain_clusters(pd.DataFrame(X).add_prefix("x"), 50), source)
     assert page.count("<article") == 50
     assert len(page.encode()) < 1_000_000

@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
-from clustersift.explain.picking import pick_columns
-from clustersift.explain.selection import SelectionExplanation
-from clustersift.explain.source import ColumnNote, Source
+from clustersift.explain.selection.explanation import SelectionExplanation
+from clustersift.explain.source import ColumnNote, Provenance
+from clustersift.jobs.selecting.picking import pick_columns
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.report.terminal import cluster_text, inspect_text, plain, selection_text
-from clustersift.selection.separability import SeparabilitySelector
-from clustersift.selection.structure import StructureSelector
+from clustersift.selection.separability.estimator import SeparabilitySelector
+from clustersift.selection.structure.estimator import StructureSelector
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
-SOURCE = Source("shoppers.csv", 600, 4)
+SOURCE = Provenance("shoppers.csv", 600, 4)
 
 
 def flat(renderable):
@@ -88,7 +88,7 @@ def test_users_text_stays_text(job, clusters, picks, source):
 def test_inspect_lists_the_odd_columns_of_a_wide_table():
     notes = [ColumnNote(f"g{j}", "number", "used") for j in range(20_000)]
     notes[15_000] = ColumnNote("sample", "identifier", "set aside")
-    text = plain(inspect_text(Source("wide.csv", 10, 20_000, tuple(notes))))
+    text = plain(inspect_text(Provenance("wide.csv", 10, 20_000, tuple(notes))))
     assert "identifier" in text
     assert "19,700 with the role number" in text
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from clustersift.tables import sources
+from clustersift.tables.read import sources
 from clustersift.tables.reading import open_table, read_table
 
 HEADER, ROWS = "name,size,cost\n", "ann,1,2.5\nbob,3,4.25\ncy,5,6.5\ndee,8,1.75\n"

@@ -9,7 +9,7 @@ import pytest
 import xlsxwriter
 from scipy import io, sparse
 
-from clustersift.tables.parquet import memory_needed
+from clustersift.tables.read.parquet import memory_needed
 from clustersift.tables.reading import open_table, read_table
 
 COUNTS = sparse.csr_array(np.array([[0, 2.0, 0], [1, 0, 0], [0, 0, 3], [4, 0, 0]]))

@@ -13,9 +13,9 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from clustersift.tables import frames
-from clustersift.tables.preparer import TablePreparer
+from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.reading import open_table
-from clustersift.tables.writing import write_rows
+from clustersift.tables.write.rows import write_rows
 
 
 @parametrize_with_checks([TablePreparer()])

@@ -7,9 +7,9 @@ import pytest
 from python_calamine import CalamineWorkbook
 from scipy import sparse
 
-from clustersift.tables.atomic import whole_file
 from clustersift.tables.reading import open_table, read_table
-from clustersift.tables.writing import check_destination, write_rows, write_table
+from clustersift.tables.write.atomic import whole_file
+from clustersift.tables.write.rows import check_destination, write_rows, write_table
 
 TEXT = (
     "id,card,level,said\n"

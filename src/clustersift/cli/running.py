@@ -9,16 +9,16 @@ from typing import Any
 
 from rich.console import Console
 
+from clustersift.cli.destinations import check_outputs
 from clustersift.cli.messages import Narrator
 from clustersift.cli.process import stopping_tidily
-from clustersift.jobs.clustering import cluster_table
-from clustersift.jobs.destinations import check_outputs
+from clustersift.cli.scheduler import working_on
+from clustersift.jobs.clustering.job import cluster_table
 from clustersift.jobs.inspecting import inspect_table
 from clustersift.jobs.memory import must_be_lazy
-from clustersift.jobs.model_file import load
-from clustersift.jobs.scheduler import working_on
-from clustersift.jobs.selecting import select_columns
-from clustersift.tables.parquet import memory_needed
+from clustersift.jobs.model.file import load
+from clustersift.jobs.selecting.job import select_columns
+from clustersift.tables.read.parquet import memory_needed
 
 WIDTH_WITHOUT_TERMINAL = 100
 

@@ -22,7 +22,7 @@ def as_rows(X: Any, n_jobs: int | None = None, estimator: Any = None) -> Rows:
     n_threads = thread_count(n_jobs)
     _refuse_text_columns(X)
     if is_dask(X):
-        from clustersift.engine.dask_rows import DaskRows, as_dask_array
+        from clustersift.engine.lazy.rows import DaskRows, as_dask_array
 
         array = as_dask_array(X)
         if array.ndim != 2 or array.shape[1] == 0:
@@ -92,7 +92,7 @@ def row_weights(sample_weight: Any, rows: Rows) -> Any:
     if sample_weight is None:
         return None
     if is_dask(sample_weight) and rows.is_lazy:
-        from clustersift.engine.dask_rows import as_dask_array, with_known_length
+        from clustersift.engine.lazy.rows import as_dask_array, with_known_length
 
         weights = with_known_length(as_dask_array(sample_weight)).astype(np.float64)
     else:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from clustersift.explain import wording
-from clustersift.explain.columns import MAX_LEVELS, MISSING, MISSING_LEVEL, Column
+from clustersift.explain.bins import MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
+from clustersift.explain.clusters.profiles import typical_value
 from clustersift.explain.contrasts import Contrast, shares
-from clustersift.explain.profiles import typical_value
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MAX_HEAT_LEVELS = 3
@@ -84,7 +84,7 @@ def heat_rows(contrast: Contrast, labels: np.ndarray, weights: np.ndarray) -> li
 
 
 def distribution(
-    column: Column, labels: np.ndarray, groups: Sequence[str], weights: np.ndarray
+    column: BinnedColumn, labels: np.ndarray, groups: Sequence[str], weights: np.ndarray
 ) -> Distribution:
     """Describe a column in each group. Rows of one group must weigh about the same."""
     levels, counts = column.levels, column.counts(labels, len(groups), weights)
@@ -119,7 +119,7 @@ def as_rates(found: Distribution, ranked: bool) -> Distribution:
     )
 
 
-def bands(column: Column) -> tuple[np.ndarray, tuple[str, ...]]:
+def bands(column: BinnedColumn) -> tuple[np.ndarray, tuple[str, ...]]:
     """Put the rows into a few named groups by a column's levels, or by fifths of its values."""
     if column.kind == "category":
         names = [*column.levels[:MAX_LEVELS], "(other)"]
@@ -138,7 +138,7 @@ def bands(column: Column) -> tuple[np.ndarray, tuple[str, ...]]:
     return labels, tuple(names[band] for band in present)
 
 
-def _span(column: Column, rows: np.ndarray) -> str:
+def _span(column: BinnedColumn, rows: np.ndarray) -> str:
     values = column.values[rows]
     ends = [column.text(values.min()), column.text(values.max())] if len(values) else []
     return " to ".join(dict.fromkeys(ends))

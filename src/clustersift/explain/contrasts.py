@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from clustersift.engine.rows import dense
-from clustersift.explain.columns import MISSING, MISSING_LEVEL, N_BINS, Column
+from clustersift.explain.bins import MISSING, MISSING_LEVEL, N_BINS, BinnedColumn
 from clustersift.explain.sampling import indicators
 
 NEARLY_ALL = 0.9
@@ -25,7 +25,7 @@ class Contrast:
     the other rows') to 1 (all above).
     """
 
-    column: Column
+    column: BinnedColumn
     counts: np.ndarray
     direction: np.ndarray  # "high", "low", "middle" or "level"
     first: np.ndarray
@@ -39,7 +39,9 @@ class Contrast:
         return (self.first[cluster] <= codes) & (codes <= self.last[cluster])
 
 
-def contrast(column: Column, labels: np.ndarray, n_clusters: int, weights: np.ndarray) -> Contrast:
+def contrast(
+    column: BinnedColumn, labels: np.ndarray, n_clusters: int, weights: np.ndarray
+) -> Contrast:
     """Compare each cluster with the other rows in one column."""
     counts = column.counts(labels, n_clusters, weights)
     own, others = shares(counts), shares(counts.sum(axis=0) - counts)
@@ -62,7 +64,7 @@ def shares(counts: np.ndarray) -> np.ndarray:
     return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
 
 
-def _by_level(column: Column, counts: np.ndarray, excess: np.ndarray) -> Contrast:
+def _by_level(column: BinnedColumn, counts: np.ndarray, excess: np.ndarray) -> Contrast:
     excess = excess[:, : len(column.levels)]
     # Being empty says less about a cluster than a value does.
     level = (excess * [0.5 if word == MISSING_LEVEL else 1 for word in column.levels]).argmax(
@@ -72,7 +74,9 @@ def _by_level(column: Column, counts: np.ndarray, excess: np.ndarray) -> Contras
     return Contrast(column, counts, np.full(len(level), "level"), level, level, strength, strength)
 
 
-def _by_range(column: Column, counts: np.ndarray, own: np.ndarray, others: np.ndarray) -> Contrast:
+def _by_range(
+    column: BinnedColumn, counts: np.ndarray, own: np.ndarray, others: np.ndarray
+) -> Contrast:
     # Empty cells take no side, but a column that is mostly empty says that much less.
     known = np.minimum(own.sum(axis=1), others.sum(axis=1))
     own, others = shares(own), shares(others)

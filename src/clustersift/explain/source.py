@@ -14,7 +14,7 @@ class ColumnNote:
 
 
 @dataclass(frozen=True)
-class Source:
+class Provenance:
     """The whole file. `notes` are sentences about how it was read, prepared and fitted."""
 
     name: str

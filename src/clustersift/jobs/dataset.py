@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from clustersift.engine.inputs import as_rows, is_dask
-from clustersift.explain.picking import Prepared
-from clustersift.explain.source import ColumnNote, Source
+from clustersift.explain.source import ColumnNote, Provenance
 from clustersift.jobs.memory import must_be_lazy
+from clustersift.jobs.selecting.picking import Prepared
 from clustersift.tables.columns import (
     CATEGORY,
     CONSTANT,
@@ -29,9 +29,9 @@ from clustersift.tables.columns import (
 )
 from clustersift.tables.frames import rows_at, sample_numbers
 from clustersift.tables.names import matches, positions
-from clustersift.tables.preparer import TablePreparer
+from clustersift.tables.prepare.preparer import TablePreparer
+from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.reading import open_table
-from clustersift.tables.recipe import Recipe
 from clustersift.tables.table import Matrix, Table
 from clustersift.tables.wording import joined, quoted
 
@@ -112,10 +112,10 @@ class Dataset(ABC):
         own = [column.name for column in self.columns]
         return [own[j] for j in matches(names, own) if j is not None]
 
-    def describe(self, notes: Sequence[str]) -> Source:
+    def describe(self, notes: Sequence[str]) -> Provenance:
         """Give what a report says of the table."""
         columns = tuple(ColumnNote(c.name, c.role, c.plan, c.reason) for c in self.columns)
-        return Source(self.name, self.n_rows, len(columns), columns, tuple(notes))
+        return Provenance(self.name, self.n_rows, len(columns), columns, tuple(notes))
 
 
 class FrameData(Dataset):

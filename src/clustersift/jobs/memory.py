@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from clustersift.tables.parquet import memory_needed
+from clustersift.tables.read.parquet import memory_needed
 
 # A job holds the table as read, its typed columns, the prepared matrix and a working copy.
 COPIES = 4

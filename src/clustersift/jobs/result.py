@@ -9,11 +9,11 @@ import pandas as pd
 from rich.console import RenderableType
 
 from clustersift.engine.parameters import check_choice
-from clustersift.explain.source import Source
+from clustersift.explain.source import Provenance
 from clustersift.jobs.dataset import Dataset
-from clustersift.jobs.model_file import save_model
+from clustersift.jobs.model.file import save_model
 from clustersift.report.terminal import plain
-from clustersift.tables.atomic import whole_file
+from clustersift.tables.write.atomic import whole_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,5 +98,5 @@ class Result(ABC):
 
         return for_notebook(self.html)
 
-    def _source(self, *more: str) -> Source:
+    def _source(self, *more: str) -> Provenance:
         return self._dataset.describe([*self.notes, *more])

@@ -8,9 +8,9 @@ import numpy as np
 from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Block, Rows, dense
-from clustersift.kernel.interpolation import Interpolation
-from clustersift.kernel.projection import Projection
-from clustersift.kernel.swarm import nearest_centres
+from clustersift.kernel.graph.interpolation import Interpolation
+from clustersift.kernel.pca.projection import Projection
+from clustersift.kernel.swarm.flight import nearest_centres
 
 Names = Sequence[str] | None
 

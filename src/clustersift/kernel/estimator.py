@@ -20,10 +20,10 @@ from clustersift.engine.parameters import (
     generator,
 )
 from clustersift.engine.threads import serial_blas
-from clustersift.kernel.fitting import Settings, find_centres, label_rows
-from clustersift.kernel.kernels import FORMULAS
-from clustersift.kernel.neighbour_fit import embed_by_neighbours
-from clustersift.kernel.published_fit import embed_as_published
+from clustersift.kernel.fitting import KernelSettings, find_centres, label_rows
+from clustersift.kernel.graph.fit import embed_by_neighbours
+from clustersift.kernel.pca.fit import embed_as_published
+from clustersift.kernel.pca.kernels import FORMULAS
 from clustersift.kmeans.choice import warn_of_shortfall
 
 
@@ -184,7 +184,7 @@ class KernelSwarmClustering(
         ]
         return tags
 
-    def _checked_settings(self) -> Settings:
+    def _checked_settings(self) -> KernelSettings:
         if not callable(self.kernel):
             kernels = ["neighbours", *FORMULAS, "precomputed", None]
             check_choice("kernel", self.kernel, kernels, "a function of two matrices")
@@ -202,4 +202,4 @@ class KernelSwarmClustering(
         check_whole("patience", self.patience, 1, also=[None])
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)
-        return Settings(*(getattr(self, name) for name in Settings._fields))
+        return KernelSettings(*(getattr(self, name) for name in KernelSettings._fields))

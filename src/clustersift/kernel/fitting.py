@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.rows import Block, LocalRows, Rows
 from clustersift.kernel.assigner import Embedder, KernelAssigner
-from clustersift.kernel.fitness import Fitness
 from clustersift.kernel.landmarks import Landmarks, for_kmeans
-from clustersift.kernel.swarm import (
+from clustersift.kernel.swarm.fitness import Fitness
+from clustersift.kernel.swarm.flight import (
     Swarm,
     around,
     fly,
@@ -20,10 +20,10 @@ from clustersift.kernel.swarm import (
 )
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.kmeans.lloyd import refine_from
-from clustersift.kmeans.search import centre_path
+from clustersift.kmeans.search.path import centre_path
 
 
-class Settings(NamedTuple):
+class KernelSettings(NamedTuple):
     """The estimator's parameters, checked."""
 
     n_clusters: int | str
@@ -73,7 +73,7 @@ class Embedded(NamedTuple):
 
 
 def find_centres(
-    embedded: Embedded, settings: Settings, rng: np.random.Generator, n_threads: int
+    embedded: Embedded, settings: KernelSettings, rng: np.random.Generator, n_threads: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give the centres, and the history of their fitness."""
     frame = Landmarks.of(embedded.points)

@@ -8,8 +8,8 @@ from clustersift.engine.rows import Block, LocalRows, Rows
 from clustersift.kmeans import passes
 from clustersift.kmeans.assigner import Assigner
 from clustersift.kmeans.partition import EMPTY_SHARE, Clusters, Partition, Points
-from clustersift.kmeans.search import Level
-from clustersift.kmeans.space import Space
+from clustersift.kmeans.search.path import Level
+from clustersift.measures.space import Space
 
 MOST_STREAMED_PASSES = 8
 # Labelling the rows at every k costs k**2 / 2 distances and k bytes a row, so it has limits.

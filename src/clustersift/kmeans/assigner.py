@@ -8,7 +8,7 @@ import numpy as np
 from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Block, Rows, dense
 from clustersift.kmeans.partition import Points
-from clustersift.kmeans.space import Space
+from clustersift.measures.space import Space
 
 Names = Sequence[str] | None
 

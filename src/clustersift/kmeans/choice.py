@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
-from clustersift.kmeans.choice_scores import Trial, judge_path, usefulness
+from clustersift.kmeans.choice_scores import ScoredPartition, judge_path, usefulness
 from clustersift.kmeans.partition import Points
-from clustersift.measures.grouping import falls_apart, has_groups
+from clustersift.measures.grouping.signs import falls_apart, has_groups
 
 SIZES_TO_SEARCH = (2, 3, 4, 6, 10, 16)
 FEWEST_ROWS_PER_CLUSTER = 3
@@ -105,7 +105,7 @@ def choose_clusters(
 
 
 def _look_past_edge(
-    points: Points, trials: Sequence[Trial], best: int, rng: np.random.Generator
+    points: Points, trials: Sequence[ScoredPartition], best: int, rng: np.random.Generator
 ) -> tuple[int, bool]:
     """Give the best k, and whether there may be more groups than the longest solution has.
 

@@ -11,7 +11,7 @@ STRAY_PARTING = 0.01  # clusters that part fewer pairs than this are one cluster
 SHARPEST_KNEE = 100
 
 
-class Trial(NamedTuple):
+class ScoredPartition(NamedTuple):
     """One solution, measured on the sample."""
 
     labels: np.ndarray
@@ -21,7 +21,7 @@ class Trial(NamedTuple):
     loosest: np.ndarray  # the rows of the cluster with the largest error
 
 
-def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[Trial]:
+def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[ScoredPartition]:
     """Measure each solution, up to the first that gives every distinct row its own cluster."""
     trials = []
     for centres in path:
@@ -31,7 +31,7 @@ def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[Trial]:
     return trials
 
 
-def _judge(points: Points, centres: np.ndarray) -> Trial:
+def _judge(points: Points, centres: np.ndarray) -> ScoredPartition:
     """Measure a solution in time linear in the rows.
 
     The silhouette takes root mean square distances to a cluster's rows for the mean ones, since
@@ -54,14 +54,14 @@ def _judge(points: Points, centres: np.ndarray) -> Trial:
     # Rounding leaves equal rows a little away from their own mean.
     exact = not len(loosest) or (np.ptp(costs[loosest]) == 0 and _all_equal(points, loosest))
     error = 0.0 if exact else float(errors.sum())
-    return Trial(labels, error, float(shares @ clarity), parting, loosest)
+    return ScoredPartition(labels, error, float(shares @ clarity), parting, loosest)
 
 
 def _all_equal(points: Points, rows: np.ndarray) -> bool:
     return not abs(points.matrix[rows[1:]] - points.matrix[rows[:-1]]).sum()
 
 
-def usefulness(trials: Sequence[Trial]) -> np.ndarray:
+def usefulness(trials: Sequence[ScoredPartition]) -> np.ndarray:
     """Score the solutions from k = 2 up, given those from k = 1 up."""
     errors, silhouettes, partings = np.array([(t.error, t.silhouette, t.parting) for t in trials]).T
     # The first centres may go to a few wild rows. The error that those take away says nothing.

@@ -21,7 +21,7 @@ from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.all_rows import Model, label_path
 from clustersift.kmeans.choice import warn_of_shortfall
-from clustersift.kmeans.plain_fit import Found, Settings
+from clustersift.kmeans.search.fit import Found, Settings
 
 
 class KMeansEstimator(

@@ -8,8 +8,9 @@ from clustersift.engine.columns import ColumnSummary
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
+from clustersift.kmeans.coreset import draw_coreset
 from clustersift.kmeans.estimator import KMeansEstimator
-from clustersift.kmeans.plain_fit import (
+from clustersift.kmeans.search.fit import (
     Found,
     Settings,
     choose_k,
@@ -17,9 +18,8 @@ from clustersift.kmeans.plain_fit import (
     sample_size,
     search_sample,
 )
-from clustersift.kmeans.sampling import covering_sample
-from clustersift.kmeans.search import N_CANDIDATES
-from clustersift.kmeans.space import uniform_space
+from clustersift.kmeans.search.path import N_CANDIDATES
+from clustersift.measures.space import uniform_space
 
 
 class GlobalKMeans(KMeansEstimator):
@@ -95,11 +95,11 @@ class GlobalKMeans(KMeansEstimator):
         rng: np.random.Generator,
     ) -> Found:
         check_whole("n_gambles", self.n_gambles, 0, also=["auto"])
-        sample = covering_sample(rows, sample_size(rows, settings), rng, weights)
+        sample = draw_coreset(rows, sample_size(rows, settings), rng, weights)
         space = uniform_space(sample.points, columns)
         seed = int(rng.integers(2**62))
         choice, n_clusters = choose_k(sample, space, settings, rows.n_threads, seed)
-        settings = settings._replace(n_clusters=n_clusters, n_gambles=self.n_gambles)
+        settings = settings._replace(n_clusters=n_clusters, n_random_swaps=self.n_gambles)
         searched = search_sample(sample, space, settings, rows.n_threads, seed)
         return refine_on_all(rows, weights, searched, settings)._replace(choice=choice)
 

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from clustersift.explain.clusters import ClusterExplanation
+from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
-from clustersift.explain.selection import SelectionExplanation
+from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.report.axes import add_legend, literal, name_axes, name_rows, ready
 from clustersift.report.findings import noun_for
 from clustersift.report.palette import ACCENT, INK, MUTED, cluster_colour, lean_colour, level_colour

@@ -14,10 +14,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from clustersift.explain import wording
-from clustersift.explain.clusters import ClusterExplanation
+from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
-from clustersift.explain.selection import SelectionExplanation
-from clustersift.explain.source import Source
+from clustersift.explain.selection.explanation import SelectionExplanation
+from clustersift.explain.source import Provenance
 from clustersift.report import findings, palette
 from clustersift.report.text import printable
 
@@ -30,7 +30,7 @@ LONGEST_TEXT = 600
 _drawing = threading.Lock()  # Matplotlib takes the SVG settings only from its shared table
 
 
-def cluster_page(explanation: ClusterExplanation, source: Source) -> str:
+def cluster_page(explanation: ClusterExplanation, source: Provenance) -> str:
     """Give the report on a clustering."""
     from clustersift.report import charts
 
@@ -54,7 +54,7 @@ def cluster_page(explanation: ClusterExplanation, source: Source) -> str:
     )
 
 
-def selection_page(explanation: SelectionExplanation, source: Source) -> str:
+def selection_page(explanation: SelectionExplanation, source: Provenance) -> str:
     """Give the report on a selection."""
     from clustersift.report import charts
 
@@ -81,7 +81,7 @@ def for_notebook(page: str) -> str:
     )
 
 
-def _render(template: str, explanation: Any, source: Source, **values: Any) -> str:
+def _render(template: str, explanation: Any, source: Provenance, **values: Any) -> str:
     columns, unlisted = findings.columns_to_list(source, MAX_COLUMNS)
     notes = list(source.notes[:MAX_NOTES])
     if len(source.notes) > MAX_NOTES:

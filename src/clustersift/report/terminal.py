@@ -8,10 +8,10 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from clustersift.explain.clusters import ClusterExplanation
-from clustersift.explain.profiles import Profile
-from clustersift.explain.selection import SelectionExplanation
-from clustersift.explain.source import Source
+from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.explain.clusters.profiles import Profile
+from clustersift.explain.selection.explanation import SelectionExplanation
+from clustersift.explain.source import Provenance
 from clustersift.explain.wording import percent
 from clustersift.report import findings
 from clustersift.report.palette import cluster_colour
@@ -21,7 +21,7 @@ from clustersift.tables.wording import counted, joined
 MAX_INSPECTED = 300
 
 
-def cluster_text(explanation: ClusterExplanation, source: Source) -> RenderableType:
+def cluster_text(explanation: ClusterExplanation, source: Provenance) -> RenderableType:
     """Give the answer, each cluster's size and defining columns, and the best values of k."""
     noun = findings.noun_for(explanation)
     parts = _opening(findings.cluster_findings(explanation), source)
@@ -37,7 +37,7 @@ def cluster_text(explanation: ClusterExplanation, source: Source) -> RenderableT
     return Group(*parts, *_footnotes(findings.sample_sentence(explanation)))
 
 
-def selection_text(explanation: SelectionExplanation, source: Source) -> RenderableType:
+def selection_text(explanation: SelectionExplanation, source: Provenance) -> RenderableType:
     """Give the answer, the picks in order, and their cross-validated score."""
     picks, validation = explanation.picks, explanation.validation
     parts = _opening(findings.selection_findings(explanation), source)
@@ -58,7 +58,7 @@ def selection_text(explanation: SelectionExplanation, source: Source) -> Rendera
     return Group(*parts, Text(), table, *_footnotes(*notes))
 
 
-def inspect_text(source: Source) -> RenderableType:
+def inspect_text(source: Provenance) -> RenderableType:
     """Give each column's role, what will be done with it, and why."""
     size = f"{counted(source.n_rows, 'row')}, {counted(source.n_columns, 'column')}"
     table = _table("Column", "Role", "What will be done", "Why")
@@ -79,7 +79,7 @@ def plain(renderable: RenderableType, width: int = 100) -> str:
     return "\n".join(line.rstrip() for line in captured.get().splitlines())
 
 
-def _opening(found: findings.Findings, source: Source) -> list[RenderableType]:
+def _opening(found: findings.Findings, source: Provenance) -> list[RenderableType]:
     title = f"{source.name}: {found.headline[0].lower()}{found.headline[1:]}"
     cautions = [_text(f"Caution: {caution}", "yellow") for caution in found.cautions]
     return [_text(title, "bold"), *map(_text, found.sentences), *cautions]

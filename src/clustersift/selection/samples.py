@@ -6,7 +6,7 @@ import numpy as np
 
 from clustersift.engine.rows import Block, LocalRows, Rows
 from clustersift.measures.folds import scrambled
-from clustersift.selection.targets import Target
+from clustersift.selection.separability.targets import Target
 
 SAMPLE_CELLS = 2**24
 FEWEST_ROWS = 2000  # but down to a quarter of that where they would be over 8 times the cells

@@ -13,10 +13,7 @@ import pyarrow.parquet as pq
 from scipy import sparse
 
 from clustersift.engine.inputs import is_dask
-from clustersift.tables import matrices, parquet
-from clustersift.tables.arff import read_arff
 from clustersift.tables.columns import NUMBER, Column
-from clustersift.tables.delimited import read_delimited
 from clustersift.tables.frames import (
     assembled,
     is_frame,
@@ -25,15 +22,18 @@ from clustersift.tables.frames import (
     partition_edges,
     to_pandas,
 )
-from clustersift.tables.meaning import Wishes, understand
 from clustersift.tables.names import UNNAMED, distinct_names
 from clustersift.tables.options import ReadOptions
-from clustersift.tables.sources import Source
+from clustersift.tables.parse.meaning import Wishes, understand
+from clustersift.tables.parse.values import read_column
+from clustersift.tables.read import matrices, parquet
+from clustersift.tables.read.arff import read_arff
+from clustersift.tables.read.delimited import read_delimited
+from clustersift.tables.read.sources import Source
+from clustersift.tables.read.transposing import transposed_cells
+from clustersift.tables.read.workbooks import read_workbook
 from clustersift.tables.table import Cells, Matrix, Table
-from clustersift.tables.transposing import transposed_cells
-from clustersift.tables.values import read_column
 from clustersift.tables.wording import listed
-from clustersift.tables.workbooks import read_workbook
 
 MOST_ARRAY_BYTES = 2**30  # a larger array is worked in place, without roles or preparation
 

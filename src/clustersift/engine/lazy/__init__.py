@@ -1,0 +1,1 @@
+"""Dask collections. Only this folder imports Dask."""

@@ -1,0 +1,68 @@
+"""Columns that alone give the target away, which often means that they were made from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from clustersift.explain.bins import MISSING, BinnedColumn
+from clustersift.measures import predictors
+from clustersift.measures.folds import Fold
+
+GIVES_AWAY = 0.98
+MIN_ROWS = 30
+MIN_CLASS_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Leak:
+    """A column and its own held-out score: balanced accuracy, or R² of the target's ranks."""
+
+    column: str
+    score: float
+
+
+def find_leaks(
+    columns: Sequence[BinnedColumn], y: np.ndarray, folds: Sequence[Fold]
+) -> tuple[Leak, ...]:
+    """Predict `y` from each column's bins alone. Whether a cell is empty counts as a bin."""
+    classes = y.dtype.kind == "i"
+    judged = np.zeros(len(y), bool)
+    judged[np.concatenate([test for _, test in folds])] = True
+    if classes:
+        judged &= np.bincount(y)[y] >= MIN_CLASS_ROWS
+    if judged.sum() < MIN_ROWS or len(np.unique(y[judged])) < 2:
+        return ()
+    y = y if classes else rankdata(y)
+    found = []
+    for column in columns:
+        guesses, nearness = np.zeros_like(y), _nearness(column)
+        for train, test in folds:
+            by_bin = _guess_by_bin(column.codes[train], y[train], nearness, classes)
+            guesses[test] = by_bin[column.codes[test]]
+        found.append(Leak(column.name, predictors.score(y[judged], guesses[judged], classes)))
+    return tuple(
+        sorted((leak for leak in found if leak.score >= GIVES_AWAY), key=lambda a: -a.score)
+    )
+
+
+def _nearness(column: BinnedColumn) -> np.ndarray:
+    """Give weights by which a bin without training rows borrows from the nearest one with some."""
+    steps = np.abs(np.subtract.outer(*[np.arange(MISSING + 1)] * 2))
+    if column.kind == "category":
+        return 1e-3 ** (MISSING * (steps > 0))
+    steps[MISSING, :MISSING] = steps[:MISSING, MISSING] = MISSING
+    return 1e-3**steps
+
+
+def _guess_by_bin(
+    codes: np.ndarray, y: np.ndarray, nearness: np.ndarray, classes: bool
+) -> np.ndarray:
+    n_bins = len(nearness)
+    if not classes:
+        return (
+            nearness @ np.bincount(codes, y, n_bins) / (nearness @ np.bincount(codes, None, n_bins))
+        )
+    counts = np.bincount(y * n_bins + codes, minlength=(y.max() + 1) * n_bins).reshape(-1, n_bins)
+    return (counts @ nearness / np.maximum(counts.sum(axis=1, keepdims=True), 1)).argmax(axis=0)

@@ -1,0 +1,208 @@
+"""The clustering job: from a file to explained clusters."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, ClassVar
+
+import numpy as np
+from rich.console import RenderableType
+from sklearn.base import clone
+
+from clustersift.engine.inputs import as_rows, is_dask
+from clustersift.engine.parameters import check_choice, check_whole
+from clustersift.explain.clusters.explanation import PROFILE_ROWS, ClusterExplanation
+from clustersift.explain.sampling import affordable_rows
+from clustersift.jobs.clustering.clarity import row_clarity
+from clustersift.jobs.clustering.membership import sample_members
+from clustersift.jobs.dataset import Dataset, open_dataset
+from clustersift.jobs.model.models import AssignedRows, ClusterModel
+from clustersift.jobs.result import Result
+from clustersift.jobs.selecting.picking import Prepared
+from clustersift.kmeans.choice import ClusterChoice, EdgeWarning
+from clustersift.report.terminal import cluster_text
+from clustersift.tables.wording import counted
+
+METHODS = {
+    "weighted": ("WeightedGlobalKMeans", "global k-means with a weight for each column"),
+    "kmeans": ("GlobalKMeans", "global k-means"),
+    "kernel": ("KernelSwarmClustering", "a kernel embedding and a particle swarm"),
+}
+GROUP_TEST_ROWS = 20_000
+
+
+def cluster_table(
+    table: Any,
+    n_clusters: int | str = "auto",
+    *,
+    method: Any = "weighted",
+    max_clusters: int = 20,
+    ignore: Sequence[str] = (),
+    roles: Mapping[str, str] | None = None,
+    scaling: str = "standard",
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    **reading: Any,
+) -> "ClusterResult":
+    """Read a table, prepare it, and find the groups that its rows form.
+
+    Parameters
+    ----------
+    table : path, frame, array, sparse matrix, AnnData or Dask collection
+        Sparse matrices and AnnData are clustered as they are, without preparation.
+    n_clusters : int or "auto", default="auto"
+        Where "auto" finds no real groups it still gives the most useful segments, and the result's
+        `grouped` is False.
+    method : "weighted", "kmeans", "kernel" or one of their estimators, default="weighted"
+        An estimator is copied, and takes `n_clusters`, `max_clusters`, `random_state` and `n_jobs`
+        from this call.
+    max_clusters : int, default=20
+    ignore, roles, scaling
+        As for `TablePreparer`.
+    random_state : int, default=0
+    n_jobs : int or None, default=None
+    **reading
+        Options of `read_table`, such as `sheet` or `layer`.
+    """
+    check_whole("n_clusters", n_clusters, 1, also=["auto"])
+    check_whole("max_clusters", max_clusters, 2)
+    estimator = _estimator_for(method).set_params(
+        n_clusters=n_clusters, max_clusters=max_clusters, random_state=random_state, n_jobs=n_jobs
+    )
+    dataset = open_dataset(table, ignore=ignore, roles=roles, **reading)
+    if n_clusters != "auto" and int(n_clusters) > dataset.n_rows:
+        raise ValueError(
+            f"{n_clusters} clusters were asked for, but the table has only "
+            f"{counted(dataset.n_rows, 'row')}. Ask for fewer."
+        )
+    prepared = dataset.prepare(scaling, n_jobs)
+    with warnings.catch_warnings(action="ignore", category=EdgeWarning):  # the result says it
+        estimator.fit(prepared.matrix)
+    choice = estimator.choice_ or _test_for_groups(estimator, prepared.matrix)
+    if n_clusters == "auto" and choice.n_clusters != choice.best:
+        estimator.set_params(n_clusters=choice.best).fit(prepared.matrix)
+    return ClusterResult(dataset, prepared, estimator, choice)
+
+
+class ClusterResult(Result):
+    """The clusters of a table.
+
+    Attributes
+    ----------
+    labels : array
+        Each row's cluster, numbered from 0 by falling size. Lazy for a lazy table.
+    n_clusters : int
+    grouped : bool
+        Whether there is evidence of real groups, as opposed to one continuum.
+    n_rows, columns_used, notes
+        `notes` tell every guess and repair, and how the columns were prepared.
+    estimator, preparer
+        The fitted parts. A matrix has no preparer.
+    """
+
+    CHARTS: ClassVar = {"map": "plot_map", "heat_map": "plot_heat_map", "k": "plot_cluster_counts"}
+
+    def __init__(
+        self, dataset: Dataset, prepared: Prepared, estimator: Any, choice: ClusterChoice
+    ) -> None:
+        super().__init__(dataset, prepared.names, dataset.preparation_notes(prepared))
+        self.estimator, self.preparer = estimator, prepared.preparer
+        self.labels, self.n_clusters = estimator.labels_, int(estimator.n_clusters_)
+        self.grouped = bool(choice.grouped)
+        self._matrix, self._choice = prepared.matrix, choice
+
+    @cached_property
+    def explanation(self) -> ClusterExplanation:
+        """Profiles, rules, stability and typical rows, as plain data."""
+        labels, matrix, rows, sizes = self.labels, self._matrix, None, None
+        if is_dask(labels):
+            quota = -(-affordable_rows(matrix, PROFILE_ROWS) // self.n_clusters)
+            sizes, rows, labels, _ = sample_members(labels, self.n_clusters, quota)
+        table, identifiers = self._dataset.shown(rows)
+        if rows is not None:
+            matrix = table if self.preparer is None else self.preparer.transform(table)
+        return ClusterExplanation(
+            table,
+            matrix,
+            labels,
+            self.estimator,
+            names=self.columns_used,
+            choice=self._choice,
+            sizes=sizes,
+            identifiers=identifiers,
+            row_numbers=rows,
+        )
+
+    @cached_property
+    def clarity(self) -> Any:
+        """How clearly each row belongs: 0 on a border between clusters, 1 at its own centre."""
+        return row_clarity(self.estimator, self._matrix)
+
+    @cached_property
+    def model(self) -> ClusterModel:
+        """What `save` writes."""
+        return ClusterModel(
+            tuple(self.columns_used),
+            tuple(profile.name for profile in self.explanation.profiles),
+            tuple(self.explanation.sizes.tolist()),
+            None if self.preparer is None else self.preparer.recipe_,
+            self.estimator.assigner_,
+        )
+
+    def predict(self, table: Any, **reading: Any) -> Any:
+        """Give the clusters of another table's rows."""
+        return self.model.predict(table, **reading)
+
+    def to_frame(self) -> Any:
+        return AssignedRows(self._dataset, self.labels, self.model).to_frame()
+
+    def write(self, path: Any, clarity: bool = False) -> list[str]:
+        """Write every row unchanged, with its `cluster` and, if asked, `clarity`. Gives notes."""
+        more = {"clarity": self.clarity.round(3)} if clarity else {}
+        return AssignedRows(self._dataset, self.labels, self.model).write(path, **more)
+
+    def __rich__(self) -> RenderableType:
+        return cluster_text(self.explanation, self._source())
+
+    def _draw_page(self) -> str:
+        from clustersift.report.page import cluster_page
+
+        note = f"The rows were clustered by {METHODS[self._method][1]}."
+        if self._method == "kernel":
+            note += f" The kernel: {self.estimator.kernel_description_}."
+        return cluster_page(self.explanation, self._source(note))
+
+    def _answer(self) -> dict[str, Any]:
+        choice = {"grouped": self.grouped, "at_edge": bool(self._choice.at_edge)}
+        return {"n_clusters": self.n_clusters, **choice, "method": self._method}
+
+    @property
+    def _method(self) -> str:
+        return str(_method_of(self.estimator))
+
+
+def _estimator_for(method: Any) -> Any:
+    if _method_of(method):
+        return clone(method)
+    check_choice("method", method, list(METHODS), "one of clustersift's clusterers")
+    return getattr(import_module("clustersift"), METHODS[method][0])()
+
+
+def _method_of(estimator: Any) -> str | None:
+    kinds = {kind.__name__ for kind in type(estimator).__mro__}
+    return next((method for method, (name, _) in METHODS.items() if name in kinds), None)
+
+
+def _test_for_groups(estimator: Any, matrix: Any) -> ClusterChoice:
+    """Ask what the method's "auto" would have found, where the user gave the number of clusters."""
+    rows = as_rows(matrix)
+    size = min(affordable_rows(matrix, GROUP_TEST_ROWS), rows.n_rows)
+    if size < rows.n_rows or rows.is_lazy:
+        drawn = np.random.default_rng(0).choice(rows.n_rows, size, replace=False)
+        matrix = rows.take(np.sort(drawn))
+    shared = {name: getattr(estimator, name) for name in ("max_clusters", "random_state", "n_jobs")}
+    chooser = _estimator_for(_method_of(estimator)).set_params(n_clusters="auto", **shared)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return replace(chooser.fit(matrix).choice_, at_edge=False)

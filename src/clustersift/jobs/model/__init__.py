@@ -1,0 +1,1 @@
+"""What a job keeps of a fit, and its file."""

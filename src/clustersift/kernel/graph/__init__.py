@@ -1,0 +1,1 @@
+"""The default: a neighbour graph that tunes itself."""

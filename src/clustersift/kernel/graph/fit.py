@@ -1,0 +1,103 @@
+"""Embed the rows by default: landmarks, a self-tuned neighbour kernel, and its eigenvectors."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersift.engine.rows import Rows
+from clustersift.kernel.assigner import embed_rows
+from clustersift.kernel.fitting import Embedded, KernelSettings
+from clustersift.kernel.graph.choosing import choose_count
+from clustersift.kernel.graph.coarsening import cell_means
+from clustersift.kernel.graph.interpolation import Interpolation
+from clustersift.kernel.graph.links import Neighbourhoods
+from clustersift.kernel.graph.tuning import WidthTrials
+from clustersift.kernel.landmarks import MAX_TREE_COLUMNS, Landmarks, squared_lengths
+from clustersift.kmeans.choice import ClusterChoice
+from clustersift.kmeans.coreset import draw_coreset
+
+NARROW_LANDMARKS, WIDE_LANDMARKS = 8000, 4000
+MAX_LANDMARK_CELLS, FEWEST_LANDMARKS = 2**24, 1000
+MAX_CLUSTERS = 500
+WILD_RADII = 20  # times the distance from the middle that nine rows in ten stay within
+FORCED_RATIO = 0.25  # above this, the last cluster may be a cut through a group
+
+
+class Placed(NamedTuple):
+    """The landmarks' places in the embedding, their cells, and how the places were found."""
+
+    places: np.ndarray
+    cells: np.ndarray
+    description: str
+
+
+def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Generator) -> Embedded:
+    """Embed landmarks with the width that suits them best, and all other rows through those."""
+    if min(settings.most_clusters, rows.n_rows) > MAX_CLUSTERS:
+        raise ValueError(
+            f"The neighbour kernel finds at most {MAX_CLUSTERS} clusters; "
+            f"got {settings.most_clusters}. Ask for fewer, or use GlobalKMeans."
+        )
+    landmarks, numbers, weights = _draw_landmarks(rows, settings, rng)
+    copies, is_whole = np.bincount(numbers), len(numbers) == rows.n_rows
+    n_clusters = min(settings.most_clusters, len(landmarks))
+    choice = ClusterChoice(1, False, (), (), False) if settings.n_clusters == "auto" else None
+    if n_clusters > 1:
+        near = Neighbourhoods(landmarks, np.bincount(numbers, weights), rows.n_threads)
+        if choice:
+            choice = choose_count(near, numbers, weights, n_clusters, rows.n_threads)
+            n_clusters = choice.n_clusters
+    seen = "" if is_whole else " among the landmarks"
+    if n_clusters == 1:
+        embedder = Interpolation(landmarks.keeping(np.arange(1)), np.ones((1, 1), np.float32))
+        embedding, one = embed_rows(rows, embedder), np.ones((1, 1))
+        return Embedded(embedder, embedding, one, one[0], 1, choice, "no kernel", seen)
+
+    places, cells, description = _place(near, copies, n_clusters, rows.n_threads)
+    embedder = Interpolation(landmarks, places.astype(np.float32))
+    if is_whole and not rows.is_lazy:
+        embedding = embedder.places[numbers]
+    else:
+        embedding = embed_rows(rows, embedder)
+    description += "" if is_whole else f", among {len(landmarks):,} landmark rows"
+    points, sizes = cell_means(places, cells), np.bincount(cells, copies)
+    return Embedded(embedder, embedding, points, sizes, n_clusters, choice, description, seen)
+
+
+def _draw_landmarks(
+    rows: Rows, settings: KernelSettings, rng: np.random.Generator
+) -> tuple[Landmarks, np.ndarray, np.ndarray]:
+    """Give the distinct rows of a sample, and each drawn row's landmark and weight."""
+    usual = NARROW_LANDMARKS if rows.n_columns <= MAX_TREE_COLUMNS else WIDE_LANDMARKS
+    if not rows.is_sparse:
+        # Landmarks are float64 and are copied once, so half the rows cost twice a float32 table.
+        fewest = min(FEWEST_LANDMARKS, rows.n_rows // 2)
+        usual = min(usual, max(MAX_LANDMARK_CELLS // rows.n_columns, fewest))
+    _, points, weights = draw_coreset(rows, settings.landmark_count(rows.n_rows, usual), rng)
+    drawn = Landmarks.of(points)
+    del points  # a wide sample is large, and need not be held three times
+    return *drawn.distinct(), weights
+
+
+def _place(near: Neighbourhoods, copies: np.ndarray, n_clusters: int, n_threads: int) -> Placed:
+    """Embed the landmarks. Wild rows get a cluster only if the other rows have one to spare."""
+    trials = WidthTrials(near, copies, n_clusters, n_clusters, n_threads)
+    best = trials.best(n_clusters)
+    if n_clusters > 2 and best.gap_ratio > FORCED_RATIO and (wild := _wild(near.landmarks)).any():
+        gap_ratio, width, spectrum = trials.best(n_clusters - 1)
+        tame_clusters = np.unique(spectrum.rough_labels(n_clusters - 1)[~wild])
+        if gap_ratio < best.gap_ratio / 2 and len(tame_clusters) == n_clusters - 1:
+            places = np.c_[spectrum.embedding(n_clusters - 1) * ~wild[:, None], wild]
+            cells = np.unique(np.where(wild, -1, spectrum.cells), return_inverse=True)[1]
+            return Placed(places, cells, str(width))
+    return Placed(best.spectrum.embedding(n_clusters), best.spectrum.cells, str(best.width))
+
+
+def _wild(landmarks: Landmarks) -> np.ndarray:
+    """Mark the landmarks that are far beyond the bulk of the table."""
+    points = landmarks.points
+    middle = np.zeros(points.shape[1])
+    if landmarks.is_sparse:  # dense landmarks are measured from their middle already
+        middle = np.median(points[:: -(-len(landmarks) // 32)].toarray(), axis=0)
+    squares = squared_lengths(points) - 2 * (points @ middle) + middle @ middle
+    return squares > WILD_RADII**2 * np.quantile(squares, 0.9, method="lower")

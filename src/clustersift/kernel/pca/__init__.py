@@ -1,0 +1,1 @@
+"""The patent's dense kernels, and their principal components."""

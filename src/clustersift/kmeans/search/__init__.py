@@ -1,0 +1,1 @@
+"""The global search, which adds and swaps centres."""

@@ -1,0 +1,172 @@
+"""The global search: grow the clusters one at a time, then move the least useful ones."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersift.engine.progress import tracked
+from clustersift.engine.rows import Block
+from clustersift.engine.threads import serial_blas
+from clustersift.kmeans.lloyd import refine, to_means, to_means_patiently
+from clustersift.kmeans.partition import Partition, Points
+from clustersift.kmeans.search.candidates import next_centre, promising_centres, splitting_centres
+
+N_CANDIDATES = 32
+PATH_TOL, PATH_ITER = 1e-3, 20
+SWAP_TOL, SWAP_ITER = 2e-4, 40
+WIDEST_SWAP = 6
+LONELY_ROWS, MANY_COLUMNS = 16, 100
+GROWN_ITER, RANDOM_SWAP_ITER = 5, 2
+RANDOM_SWAP_CELLS, FEWEST_RANDOM_SWAPS = 600_000, 2
+ACCEPTED_LOSS = 0.1  # of one cluster's share of the error
+# Lloyd's iteration stalls early in clusters this small, so Hartigan's step joins in.
+SMALL_CLUSTER_ROWS, TRANSFER_ROUNDS = 64, 5
+
+
+class Solution(NamedTuple):
+    """A partition, with each row's cost and their weighted sum."""
+
+    partition: Partition
+    costs: np.ndarray
+    error: float
+
+
+# Gives a refined partition with one more cluster.
+Step = Callable[[Solution], Partition]
+
+
+def measured(partition: Partition) -> Solution:
+    """Cost a partition's rows."""
+    costs = partition.costs()
+    return Solution(partition, costs, float(partition.points.weights @ costs))
+
+
+def one_cluster(points: Points) -> Partition:
+    """Put all rows in one cluster, about their centroid."""
+    partition = Partition(points, np.zeros((1, points.n_columns)))
+    refine(partition, to_means(0), 1)
+    return partition
+
+
+class Level(NamedTuple):
+    """The clusters at one k of the path."""
+
+    centres: np.ndarray
+    metric: np.ndarray | None = None
+
+
+def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], Solution]:
+    """Add one cluster at a time. Give every level and the last solution.
+
+    The path ends early when no row is left to part from its centre.
+    """
+    solution = measured(start)
+    path = [Level(start.centres, start.metric)]
+    missing = n_clusters - len(start.centres)
+    for _ in tracked("Adding clusters", range(missing), missing):
+        if solution.error == 0:
+            break
+        solution = measured(step(solution))
+        path.append(Level(solution.partition.centres, solution.partition.metric))
+    return path, solution
+
+
+def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
+    """The step of unweighted k-means, trying "all" rows or a sample of candidates."""
+
+    def step(solution: Solution) -> Partition:
+        new = next_centre(solution.partition, solution.costs, n_candidates, rng)
+        return _with_more(solution, new, PATH_TOL, PATH_ITER, rng)
+
+    return step
+
+
+def swap_centres(best: Solution, n_random_swaps: int | str, rng: np.random.Generator) -> Solution:
+    """Add a few centres, remove as many of the least useful, and keep the result if it is better.
+
+    Each failure narrows the swap by one. After those come random swaps, with more chance in their
+    picks, which may also go on from a slightly worse result. With "auto", small tables get many,
+    as they are cheap there.
+    """
+    points, n_clusters = best.partition.points, len(best.partition.centres)
+    widest = min(WIDEST_SWAP, (n_clusters + 1) // 2)
+    if isinstance(n_random_swaps, str):
+        affordable = RANDOM_SWAP_CELLS // (
+            (points.n_rows + 8 * n_clusters) * (points.n_columns + 32)
+        )
+        n_random_swaps = min(n_clusters**3 // 14, max(affordable, FEWEST_RANDOM_SWAPS))
+    tries = [(count, False) for count in range(widest, 0, -1)]
+    tries += [(max(widest - attempt % 3, 1), True) for attempt in range(n_random_swaps)]
+    current = best
+    for count, at_random in tracked("Moving clusters", tries, len(tries)):
+        while best.error > 0 and n_clusters > 1:
+            trial = _swap(current, count, at_random, rng)
+            gain = 1 - trial.error / best.error
+            if gain > 0:
+                best = trial
+            if gain > (-ACCEPTED_LOSS / n_clusters if at_random else 0):
+                current = trial
+            if gain < SWAP_TOL:
+                break
+    return best
+
+
+def _swap(solution: Solution, count: int, at_random: bool, rng: np.random.Generator) -> Solution:
+    partition, costs, error = solution
+    n_candidates = 2 * count if at_random else N_CANDIDATES + 4 * count
+    new = promising_centres(partition, costs, count, n_candidates, rng)
+    grown = _with_more(solution, new, SWAP_TOL, RANDOM_SWAP_ITER if at_random else GROWN_ITER, rng)
+    losses = grown.losses()
+    if at_random:
+        losses *= rng.lognormal(0, 0.5, len(losses))
+    n_extra = len(grown.centres) - len(partition.centres)
+    shrunk = grown.without_centres(_least_useful(grown.centres, losses, n_extra))
+    refine(shrunk, to_means(SWAP_TOL * error), SWAP_ITER)
+    if partition.points.n_rows < SMALL_CLUSTER_ROWS * len(shrunk.centres):
+        for _ in range(TRANSFER_ROUNDS):
+            if shrunk.transfer_rows() <= SWAP_TOL * error:
+                break
+    return measured(shrunk)
+
+
+def _with_more(
+    solution: Solution, new: np.ndarray, tol: float, max_iter: int, rng: np.random.Generator
+) -> Partition:
+    """Add centres and refine.
+
+    With very many columns a new centre may win hardly a row but the one it came from. Then try
+    cutting clusters in half.
+    """
+    partition, costs, error = solution
+    grown = partition.with_centres(new, costs)
+    refine(grown, to_means(tol * error), max_iter)
+    n_won = np.count_nonzero(grown.labels >= len(partition.centres))
+    if n_won > LONELY_ROWS * len(new) or partition.points.n_columns < MANY_COLUMNS:
+        return grown
+    halved = partition.with_centres(splitting_centres(partition, costs, len(new), rng), costs)
+    refine(halved, to_means_patiently(tol * error), PATH_ITER)
+    return min(grown, halved, key=lambda option: measured(option).error)
+
+
+def _least_useful(centres: np.ndarray, losses: np.ndarray, count: int) -> list[int]:
+    """Pick the centres of least loss, but spare each one's nearest neighbour: it gains rows."""
+    gone = [int(losses.argmin())]
+    while len(gone) < count:
+        gaps = np.square(centres - centres[gone[-1]]).sum(axis=1)
+        gaps[gone] = losses[gone] = np.inf
+        losses[gaps.argmin()] = np.finfo(float).max
+        gone.append(int(losses.argmin()))
+    return gone
+
+
+@serial_blas()
+def centre_path(
+    points: Block, max_k: int, rng: np.random.Generator, weights: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """Give k-means centres for k = 1..max_k on rows in memory (float32 or float64, of order 1).
+
+    The list is shorter if the rows run out of distinct values.
+    """
+    path, _ = grow(one_cluster(Points(points, weights)), max_k, plain_step(N_CANDIDATES, rng))
+    return [level.centres for level in path]

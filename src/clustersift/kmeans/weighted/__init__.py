@@ -1,0 +1,1 @@
+"""Global k-means with feature weights (patent CN102254020A)."""

@@ -1,0 +1,173 @@
+"""Global k-means with feature weights: the patent's search, and the default one."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from clustersift.engine.progress import tracked
+from clustersift.engine.rows import Block, Rows
+from clustersift.kmeans.all_rows import MOST_STREAMED_PASSES, StreamedPartition
+from clustersift.kmeans.coreset import Coreset, thinned
+from clustersift.kmeans.lloyd import refine
+from clustersift.kmeans.partition import Partition, Points
+from clustersift.kmeans.search.candidates import next_centre
+from clustersift.kmeans.search.fit import Found, Searched, Settings, choose_k, search_sample
+from clustersift.kmeans.search.path import Level, Solution, grow, one_cluster
+from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule, moments
+from clustersift.measures.space import Space
+
+START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
+LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER, LEVEL_ITER = 1000, 30, 2
+SAMPLE_ITER = 30
+# With fewer clusters, three starts already try what a swap of centres would.
+FEWEST_TO_SWAP = 4
+# Rounding must not decide between two starts.
+CLEARLY_TIGHTER = 1e-4
+# Values this many deviations out escape the squashing of tails, so a wild cell stays apart.
+FAR_OUT = 1000
+
+
+class Weighting(NamedTuple):
+    """The coordinates of a weighted fit, its rule for weights, and when a refinement ends."""
+
+    space: Space
+    rule: WeightRule
+    tol: float
+    atol: float
+
+    def update(self) -> WeightedUpdate:
+        """Give the update for one refinement."""
+        unit = self.space.unit
+        return WeightedUpdate(self.rule, self.tol, self.atol / unit / unit)
+
+    def screened_space(self) -> Space:
+        """Give coordinates in which plain distance heeds the columns' relevance."""
+        factors = np.sqrt(np.maximum(self.rule.relevance, 1e-12))
+        return Space(self.space.origin, self.space.scale * factors)
+
+
+def search_with_weights(
+    sample: Coreset, weighting: Weighting, settings: Settings, n_threads: int, seed: int
+) -> Found:
+    """The patent's search: every new cluster is placed and refined under the weights."""
+    choice, n_clusters = choose_k(sample, weighting.screened_space(), settings, n_threads, seed)
+    space, even = weighting.space.doubled(), weighting.rule.even_metric()
+    points = Points(space.points(sample.points), sample.weights, n_threads)
+    rng, steps = np.random.default_rng(seed), [1]
+
+    def step(solution: Solution) -> Partition:
+        partition, costs, _ = solution
+        assert partition.metric is not None
+        # A candidate has even weights, so its cost is a multiple of the plain squared distance.
+        new = next_centre(partition, costs / even.max(), settings.n_candidates, rng)
+        centres = np.concatenate([partition.centres, new])
+        grown = Partition(points, centres, np.concatenate([partition.metric, even]))
+        steps.append(refine(grown, weighting.update(), settings.max_iter))
+        grown.assign()
+        return grown
+
+    start = Partition(points, one_cluster(points).centres, even)
+    start.assign()
+    path, _ = grow(start, n_clusters, step)
+    return Found(space, path, steps[-1], choice)
+
+
+def search_then_weigh(
+    sample: Coreset, weighting: Weighting, settings: Settings, n_threads: int, seed: int
+) -> Found:
+    """The default search: refine unweighted solutions with weights, and keep the tightest.
+
+    The first is found on the columns as they are. The second has their tails squashed, since long
+    tails draw plain k-means away from the groups. The third uses the weights learnt so far.
+    """
+    screened = weighting.screened_space()
+    choice, n_clusters = choose_k(sample, screened, settings, n_threads, seed)
+    settings = settings._replace(n_clusters=n_clusters, swaps=n_clusters >= FEWEST_TO_SWAP)
+    rng = np.random.default_rng(seed)
+    few = sample
+    if settings.n_candidates != "all":
+        size = max(START_ROWS, START_ROWS_PER_CLUSTER * n_clusters, len(screened.scale) // 2)
+        few = thinned(sample, size, rng, screened.scale)
+    factors = screened.scale / weighting.space.scale
+    plain = search_sample(few, screened, settings, n_threads, seed)
+    single = plain.space.single and weighting.rule.beta is None
+    space = weighting.space if single else weighting.space.doubled()
+    points = Points(space.points(few.points), few.weights, n_threads)
+    best = _weighed(points, plain, weighting, settings.max_iter)
+
+    def better_start(best: _Weighed, values: Block, factors: np.ndarray) -> _Weighed:
+        scaled = Space(np.zeros(len(factors)), factors)
+        start = search_sample(few._replace(points=values), scaled, settings, n_threads, seed)
+        if len(start.path) != len(plain.path):
+            return best
+        other = _weighed(points, start, weighting, settings.max_iter)
+        return other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
+
+    scores = space.doubled().points(few.points)
+    best = better_start(best, _squashed(scores), factors)
+    best = better_start(best, scores, np.sqrt(np.maximum(best.pooled_metric, 1e-12)))
+    last, n_iter = best.level, best.n_iter
+    if len(few.indices) < len(sample.indices):
+        partition = Partition(Points(space.points(sample.points), sample.weights, n_threads), *last)
+        n_iter = refine(partition, weighting.update(), min(settings.max_iter, SAMPLE_ITER))
+        last = Level(partition.centres, partition.metric)
+
+    fewer = thinned(few, max(LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER * n_clusters), rng, screened.scale)
+    points = Points(space.points(fewer.points), fewer.weights)
+    centres = [level.centres / factors for level in plain.path[:-1]]
+    return Found(space, [*_weighed_levels(points, centres, weighting), last], n_iter, choice)
+
+
+def refine_weights_on_all(
+    rows: Rows, weights: Any, found: Found, weighting: Weighting, max_iter: int
+) -> Found:
+    """Take the last level from the sample to all the rows, in a few passes."""
+    streamed = StreamedPartition(rows, weights, found.space, found.path[-1])
+    n_iter = refine(streamed, weighting.update(), min(max_iter, MOST_STREAMED_PASSES))
+    last = Level(streamed.centres, streamed.metric)
+    return found._replace(path=[*found.path[:-1], last], n_iter=n_iter)
+
+
+def _squashed(scores: Block) -> Block:
+    """Draw in the tails of standardised columns, and restore their spread. Zeros stay zeros."""
+    squashed = scores.copy()
+    values = squashed.data if sparse.issparse(squashed) else squashed
+    np.arcsinh(2 * values, out=values)
+    before, after = (
+        (part * part).mean(axis=0) - part.mean(axis=0) ** 2 for part in (scores, squashed)
+    )
+    return squashed * np.sqrt(np.clip(before, 0, 1) / np.maximum(after, 1e-12)) + scores / FAR_OUT
+
+
+class _Weighed(NamedTuple):
+    level: Level
+    n_iter: int
+    looseness: float
+    pooled_metric: np.ndarray
+
+
+def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: int) -> _Weighed:
+    """Refine an unweighted solution with weights."""
+    n_clusters = len(start.path)
+    metric = np.repeat(weighting.rule.even_metric(), n_clusters, axis=0)
+    partition = Partition(points, np.zeros_like(metric), metric)
+    partition.impose(start.solution.partition.labels)
+    weighting.update()(partition)
+    n_iter = refine(partition, weighting.update(), max_iter)
+    partition.assign()
+    rule, (sizes, _, variances) = weighting.rule, moments(partition)
+    pooled = rule.metric((sizes @ variances / sizes.sum())[None])[0]
+    level = Level(partition.centres, partition.metric)
+    return _Weighed(level, n_iter, rule.looseness(sizes, variances), pooled / pooled.max())
+
+
+def _weighed_levels(points: Points, path: list[np.ndarray], weighting: Weighting) -> list[Level]:
+    """Give weights to the unweighted solutions at the smaller k, in a few steps each."""
+    levels = []
+    for centres in tracked("Weighing columns", path, len(path)):
+        metric = np.repeat(weighting.rule.even_metric(), len(centres), axis=0)
+        partition = Partition(points, centres, metric)
+        refine(partition, weighting.update(), LEVEL_ITER)
+        levels.append(Level(partition.centres, partition.metric))
+    return levels

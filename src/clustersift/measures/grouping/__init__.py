@@ -1,0 +1,1 @@
+"""Whether rows form groups at all."""

@@ -1,0 +1,201 @@
+"""The weighted correlations that the default search needs, from a sample or from all rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from clustersift.engine.compiling import compiled
+from clustersift.engine.rows import Block, Rows
+from clustersift.selection.ridge.scaling import Scaling
+from clustersift.selection.ridge.terms import Terms
+
+LARGE_CELLS = 2**20
+FULL_PASSES = 3  # the most that one search makes for correlations between terms
+
+
+class Response(Protocol):
+    """What the picked columns should explain."""
+
+    def weights(self, y: Any, n_rows: int) -> np.ndarray:
+        """Give each row's weight."""
+
+    def values(self, columns: Block, y: Any) -> np.ndarray:
+        """Give a few numbers for each row, from its scaled columns or its target."""
+
+
+@dataclass(frozen=True)
+class HeldRows:
+    """Rows whose terms are in memory, so that a pass is one matrix product."""
+
+    terms: Terms
+    weights: np.ndarray
+    values: np.ndarray
+
+    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+        """Apply a summary to the rows."""
+        return function(self.terms, self.weights, lambda: self.values, *shared)
+
+    def part(self, rows: Any) -> "HeldRows":
+        """Give some of the rows, without product terms."""
+        return HeldRows(Terms(self.terms.columns[rows]), self.weights[rows], self.values[rows])
+
+    def with_products(self, pairs: np.ndarray, centres: np.ndarray) -> "HeldRows":
+        """Give the same rows with product terms."""
+        return HeldRows(self.terms.with_products(pairs, centres), self.weights, self.values)
+
+
+@dataclass(frozen=True)
+class StreamedRows:
+    """Rows that are scaled block by block in every pass."""
+
+    rows: Rows
+    y: Any
+    scaling: Scaling
+    response: Response
+    pairs: np.ndarray
+    centres: np.ndarray
+
+    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+        """Add a summary up over the blocks."""
+        recipe = (self.scaling, self.response, self.pairs, self.centres)
+        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=[self.y])
+
+
+class Moments:
+    """Each term's correlation with the response, and on demand with the other terms.
+
+    The response is scaled to a total variance of 1. No matrix of all pairs is ever formed.
+    """
+
+    def __init__(self, rows: HeldRows | StreamedRows) -> None:
+        self.rows = rows
+        self.weight, weight_squares, sums, squares, totals, total_squares = rows.total(_first_sums)
+        self.n_effective = self.weight**2 / weight_squares
+        self.mean = sums[0] / np.float64(self.weight)
+        variance = squares / self.weight - self.mean**2
+        self.varies = variance > 1e-5 * squares / self.weight
+        self.per_deviation = self.varies / np.sqrt(np.where(self.varies, variance, 1))
+        self.response_mean = totals / self.weight
+        spread = total_squares / self.weight - self.response_mean @ self.response_mean
+        self.per_spread = 1 / np.sqrt(spread) if spread > 1e-12 else 0.0
+        self.cross = np.ascontiguousarray(sums[1:], np.float32)
+        self.cross -= np.outer(totals.astype(np.float32), self.mean.astype(np.float32))
+        self._per_sum = (self.per_deviation / self.weight).astype(np.float32)
+        self.cross *= self._per_sum * np.float32(self.per_spread)
+        self.known: dict[int, np.ndarray] = {}
+        self.is_streamed = isinstance(rows, StreamedRows)
+        # Whether fetching one term costs enough to try several at once.
+        self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
+        self._plain = None
+        if isinstance(rows, HeldRows) and rows.terms.is_plain:
+            scales = (self.mean * self.weight, self.per_deviation, self._per_sum)
+            self._plain = (rows.terms.columns, rows.weights, self.mean, *scales)
+        self.passes_left = FULL_PASSES
+
+    def fetch(self, terms: Any) -> None:
+        """Find these terms' correlations with all terms, in one pass."""
+        wanted = [term for term in terms if term not in self.known]
+        if len(wanted) == 1 and self._plain is not None:
+            found = self.known[wanted[0]] = np.empty(len(self.mean), np.float32)
+            self.is_large = _correlate(*self._plain, wanted[0], found) * len(found) >= LARGE_CELLS
+        elif wanted:
+            numbers = np.array(wanted)
+            sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
+            found = np.ascontiguousarray(sums, np.float32)
+            _rescale(found, numbers, self.per_deviation, self._per_sum)
+            self.known.update(zip(wanted, found, strict=True))
+            self.passes_left -= 1
+
+    def standardised(self, rows: HeldRows, terms: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Give some terms and the response of any rows, on the scale of these moments."""
+        picked = (rows.terms.pick(terms) - self.mean[terms]) * self.per_deviation[terms]
+        return picked, (rows.values - self.response_mean) * self.per_spread
+
+
+def _on_terms(block: Block, y: Any, recipe: Any, function: Callable[..., Any], shared: Any) -> Any:
+    scaling, response, pairs, centres = recipe
+    terms = Terms(scaling.apply(block)).with_products(pairs, centres)
+    weights = response.weights(y, block.shape[0])
+    return function(terms, weights, lambda: response.values(terms.columns, y), *shared)
+
+
+def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndarray]) -> Any:
+    values = respond()
+    weighted = values * weights[:, None]
+    return (
+        weights.sum(),
+        weights @ weights,
+        terms.sums(np.column_stack([weights, weighted])),
+        terms.squares(weights),
+        weighted.sum(axis=0),
+        np.vdot(weighted, values),
+    )
+
+
+def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any) -> np.ndarray:
+    picked = terms.pick(wanted)
+    if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
+        picked *= weights[:, None]
+        sums = terms.sums(picked)
+        sums -= np.outer(mean, terms.sums(weights[:, None]))
+        return sums
+    # Centring one side centres the product.
+    picked -= mean.astype(picked.dtype)
+    picked *= weights.astype(picked.dtype)[:, None]
+    return terms.sums(picked)
+
+
+@compiled
+def _correlate(
+    columns: Any,
+    weights: Any,
+    mean: Any,
+    totals: Any,
+    per_deviation: Any,
+    per_sum: Any,
+    term: int,
+    found: Any,
+) -> int:
+    """Correlate one column with all, and say how many rows that took.
+
+    It is measured from its usual value, if it has one, so that the rows with that value drop out.
+    """
+    n_rows = len(columns)
+    values, rows = np.empty(n_rows + 3, np.float32), np.zeros(n_rows + 3, np.intp)
+    usual, lead, count = columns[0, term], 0, 0
+    for i in range(n_rows):  # Boyer and Moore's majority vote
+        values[i] = columns[i, term]
+        usual = values[i] if lead == 0 else usual
+        lead += 1 if values[i] == usual else -1
+    usual = usual if lead > n_rows // 4 else np.float32(mean[term])
+    for i in range(n_rows):
+        if values[i] != usual:
+            values[count], rows[count] = (values[i] - usual) * weights[i], i
+            count += 1
+    values[count] = values[count + 1] = values[count + 2] = 0
+    for j in range(len(found)):
+        found[j] = (usual - mean[term]) * totals[j]
+    for i in range(0, count, 4):
+        a, b, c, d = (
+            columns[rows[i]],
+            columns[rows[i + 1]],
+            columns[rows[i + 2]],
+            columns[rows[i + 3]],
+        )
+        p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
+        for j in range(len(found)):
+            found[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
+    own = np.float32(per_deviation[term])
+    for j in range(len(found)):
+        found[j] *= own * per_sum[j]
+    return count
+
+
+@compiled
+def _rescale(sums: Any, terms: Any, per_deviation: Any, per_sum: Any) -> None:
+    for i in range(len(sums)):
+        own = np.float32(per_deviation[terms[i]])
+        for j in range(len(per_sum)):
+            sums[i, j] *= own * per_sum[j]

@@ -1,0 +1,1 @@
+"""Selection for a target (patent CN106022385A)."""

@@ -1,0 +1,286 @@
+"""Supervised selection by class scatter (patent CN106022385A)."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from clustersift.engine.columns import ColumnSummary, summarise_columns
+from clustersift.engine.inputs import training_rows
+from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
+from clustersift.engine.rows import LocalRows, Rows
+from clustersift.engine.threads import serial_blas
+from clustersift.measures.folds import Fold
+from clustersift.selection.base import Selection, Selector
+from clustersift.selection.ridge.correlations import HeldRows
+from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
+from clustersift.selection.ridge.scaling import tame_scaling
+from clustersift.selection.ridge.terms import Terms
+from clustersift.selection.samples import draw_rows, entries, held, sample_size
+from clustersift.selection.search import Candidates
+from clustersift.selection.separability.dkfs import (
+    ClassTable,
+    Pruner,
+    distinct_rows,
+    filled,
+    quantile_classes,
+)
+from clustersift.selection.separability.dkfs_sizes import validated_counts, validated_length
+from clustersift.selection.separability.targets import Target, read_target, response_to, row_vector
+from clustersift.selection.separability.validation import (
+    Judge,
+    SizeScores,
+    explained_shares,
+    sample_folds,
+    spaced_sizes,
+    validate,
+)
+
+SAMPLE_ROWS = 20_000
+LENGTH_PER_PICK = 4  # the longest published search tried, for each column to select
+THREADED_CELLS = 2**18  # below this, folds are too quick to gain from threads
+
+
+class Sample(NamedTuple):
+    """The rows in memory, with their numbers in the whole table, targets and groups."""
+
+    rows: LocalRows
+    numbers: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+
+    def cleaned(self, incomplete: np.ndarray) -> "Sample":
+        """Drop duplicate rows, and fill the missing cells of the columns marked."""
+        matrix, kept = self.rows.matrix, distinct_rows(self.rows.matrix, self.y)
+        if len(kept) < len(self.y):
+            matrix = matrix[kept]
+        if incomplete.any():
+            matrix = filled(matrix, incomplete)
+        groups = None if self.groups is None else self.groups[kept]
+        rows = LocalRows(matrix, self.rows.n_threads)
+        return Sample(rows, self.numbers[kept], self.y[kept], groups)
+
+
+class SeparabilitySelector(Selector):
+    """Pick the columns that together say most about a target of classes or numbers.
+
+    Each step adds the column that explains most of what the earlier picks left unexplained, so
+    copies are passed over and columns that help only together are found. A step costs one pass
+    over a table in memory; a larger table is read a few times in all. See docs/separability.md.
+
+    Parameters
+    ----------
+    n_features_to_select : int, float or "auto"
+        A number of columns, a fraction of them, or the smallest size whose cross-validated score
+        is within one standard error of the best.
+    max_features : int
+        The largest size that "auto" tries.
+    include, exclude : column names, numbers or a mask
+        Columns to pick first, and columns never to pick.
+    target_type : "auto", "classes" or "number"
+    criterion : "ridge" or "ratio"
+        "ratio" is the patent's procedure; see `as_published`.
+    ridge : float or "auto"
+        Higher values trust single columns more than combinations. Try 0.01 to 3.
+    interactions : bool
+        Also look for products and squares of columns.
+    cv : int, splitter or iterable of folds
+    estimator, scoring : as in scikit-learn
+        Validate sizes with these. With neither, the score is the search's own held-out R².
+    n_preselected : int or None
+        "ratio" only: the length of the forward search. None validates it.
+    density_radius, seed_radius : float or None
+        "ratio" only: the patent's d1 and d2, for seeding the clusters of columns.
+    validation : "classifier" or "clustering"
+        "ratio" only: how a set of columns is scored.
+    sample_size : int, "auto" or None
+        The most rows to hold in memory. None holds all rows of a table that is in memory.
+    random_state : int, Generator or None
+    n_jobs : int or None
+
+    Attributes
+    ----------
+    selected_ : column numbers in the order picked
+    scores_ : what each pick adds to the criterion, by default a share of the target's variance
+    score_path_ : the criterion at each size
+    groups_ : for each pick, the columns that it stands for, itself first
+    selected_sources_ : the picks as numbers from `column_sources`, which `groups_` then uses too
+    validation_ : `sizes`, held-out `scores` and their `errors`; None if the size was given
+    classes_ : the target's classes, or None for a number
+    preselected_ : "ratio" only: the forward search's picks
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | float | str = "auto",
+        *,
+        max_features: int = 50,
+        include: Any = None,
+        exclude: Any = None,
+        target_type: str = "auto",
+        criterion: str = "ridge",
+        ridge: float | str = "auto",
+        interactions: bool = True,
+        cv: Any = 5,
+        estimator: Any = None,
+        scoring: Any = None,
+        n_preselected: int | None = None,
+        density_radius: float | None = None,
+        seed_radius: float | None = None,
+        validation: str = "classifier",
+        sample_size: int | str | None = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.max_features = max_features
+        self.include = include
+        self.exclude = exclude
+        self.target_type = target_type
+        self.criterion = criterion
+        self.ridge = ridge
+        self.interactions = interactions
+        self.cv = cv
+        self.estimator = estimator
+        self.scoring = scoring
+        self.n_preselected = n_preselected
+        self.density_radius = density_radius
+        self.seed_radius = seed_radius
+        self.validation = validation
+        self.sample_size = sample_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def as_published(cls, **overrides: Any) -> Self:
+        """Give the patent's procedure: a search on the scatter ratio, then k-means on columns."""
+        return cls(**{"criterion": "ratio", "sample_size": None, **overrides})
+
+    @serial_blas()
+    def fit(self, X: Any, y: Any, groups: Any = None, column_sources: Any = None) -> Self:
+        """Pick columns.
+
+        `groups` labels rows that must share a fold. `column_sources` gives each column a number;
+        columns with the same number, such as a category's indicators, count as one pick.
+        """
+        self._check_parameters()
+        rng = generator(self.random_state)
+        rows, columns = training_rows(self, X, allow_nan=self.criterion == "ratio")
+        target = read_target(y, rows, self.target_type)
+        numbers = draw_rows(target, sample_size(self.sample_size, rows, SAMPLE_ROWS), rng)
+        if groups is not None:
+            groups = entries(row_vector("groups", groups, rows), numbers)
+        sample = Sample(held(rows, numbers), numbers, entries(target.values, numbers), groups)
+        self.classes_ = target.classes
+        self.validation_: SizeScores | None = None
+        if self.criterion == "ridge":
+            candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
+            selection = self._search(rows, columns, target, sample, candidates, rng)
+        else:
+            sample = sample.cleaned(np.isnan(columns.mean))
+            columns = summarise_columns(sample.rows)
+            candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
+            selection = self._search_and_prune(sample, columns, candidates, rng)
+        self._store(selection, candidates)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = self.criterion == "ratio"
+        return tags
+
+    def _check_parameters(self) -> None:
+        self._check_request()
+        check_choice("target_type", self.target_type, ["auto", "classes", "number"])
+        check_choice("criterion", self.criterion, ["ridge", "ratio"])
+        check_choice("interactions", self.interactions, [True, False])
+        check_whole("n_preselected", self.n_preselected, 1, also=[None])
+        check_real("density_radius", self.density_radius, 0, above=True, also=[None])
+        check_real("seed_radius", self.seed_radius, 0, also=[None])
+        if self.density_radius and self.seed_radius and self.seed_radius >= self.density_radius:
+            raise ValueError("seed_radius must be below density_radius.")
+        check_choice("validation", self.validation, ["classifier", "clustering"])
+
+    def _search(
+        self,
+        rows: Rows,
+        columns: ColumnSummary,
+        target: Target,
+        sample: Sample,
+        candidates: Candidates,
+        rng: np.random.Generator,
+    ) -> Selection:
+        count = self._count(candidates)
+        scaling, response = tame_scaling(rows, columns), response_to(target)
+        scaled = scaling.apply_to_all(sample.rows)
+        weights = response.weights(sample.y, len(sample.y))
+        if target.counts is not None:  # small classes are sampled more densely
+            weights = weights * (target.counts[sample.y] / np.bincount(sample.y)[sample.y])
+        near = HeldRows(Terms(scaled, rows.n_threads), weights, response.values(scaled, sample.y))
+        plan = Plan(candidates, ridge_for(self.ridge, len(sample.y), candidates), self.interactions)
+        if count is None:
+            self.validation_ = self._validate(near, sample, plan, rng)
+            count = self.validation_.smallest_good()
+        search = search_held(near, plan, count)
+        if len(sample.y) < rows.n_rows:
+            plan = plan._replace(ridge=ridge_for(self.ridge, rows.n_rows, candidates))
+            search = search_all(rows, target.values, scaling, response, plan, search, count)
+        return search.selection(count)
+
+    def _validate(
+        self, near: HeldRows, sample: Sample, plan: Plan, rng: np.random.Generator
+    ) -> SizeScores:
+        candidates, judge = plan.candidates, self._judge(sample.y)
+        least, most = max(len(candidates.forced), 1), self._most(candidates)
+        is_own_score = self.estimator is None and self.scoring is None
+        sizes = np.arange(least, most + 1) if is_own_score else spaced_sizes(least, most)
+
+        def score_sizes(fold: Fold) -> Any:
+            search = search_held(near.part(fold[0]), plan, most)
+            if is_own_score:
+                return explained_shares(search, near.part(fold[1]))[sizes - 1]
+            kept = [np.isin(candidates.source_of, search.picks.sources[:size]) for size in sizes]
+            parts = (sample.rows.matrix[:, mask] for mask in kept)
+            return [judge.score(part[fold[0]], part[fold[1]], fold) for part in parts]
+
+        is_large = len(sample.y) * self.n_features_in_ >= THREADED_CELLS
+        n_threads = sample.rows.n_threads if is_large and is_own_score else 1
+        return validate(score_sizes, sizes, self._folds(sample, rng), n_threads)
+
+    def _search_and_prune(
+        self,
+        sample: Sample,
+        columns: ColumnSummary,
+        candidates: Candidates,
+        rng: np.random.Generator,
+    ) -> Selection:
+        count, length = self._count(candidates), self.n_preselected
+        least = count or max(len(candidates.forced), 1)
+        codes = quantile_classes(sample.y) if self.classes_ is None else sample.y
+        table, judge = ClassTable(sample.rows, codes, columns, candidates), self._judge(sample.y)
+        folds = [] if count and length else self._folds(sample, rng)
+        if length is None:
+            most = min(max(LENGTH_PER_PICK * least, 2 * self.max_features), candidates.count)
+            length = validated_length(table, least, most, judge, folds)
+        if not least <= length <= candidates.count:
+            raise ValueError(
+                f"n_preselected={length} must be at least the {least} columns to select, and at "
+                f"most the {candidates.count} usable columns."
+            )
+        pruner = Pruner(table, length, self.density_radius, self.seed_radius)
+        self.preselected_ = pruner.preselected
+        if count is None:
+            by_classifier = self.validation == "classifier"
+            self.validation_ = validated_counts(pruner, judge if by_classifier else None, folds)
+            count = self.validation_.best()
+        return pruner.keep(count)
+
+    def _judge(self, y: np.ndarray) -> Judge:
+        labels = y if self.classes_ is None else self.classes_[y]
+        return Judge(self.estimator, self.scoring, labels, self.classes_ is not None)
+
+    def _folds(self, sample: Sample, rng: np.random.Generator) -> list[Fold]:
+        options = {"classes": self.classes_ is not None, "random_state": rng}
+        return sample_folds(
+            sample.rows.matrix, sample.y, sample.numbers, self.cv, sample.groups, **options
+        )

@@ -1,0 +1,1 @@
+"""Selection without a target (patent CN106503731A)."""

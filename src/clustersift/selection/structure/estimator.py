@@ -1,0 +1,211 @@
+"""Unsupervised selection by an ensemble of k-means runs (patent CN106503731A)."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from clustersift.engine.inputs import training_rows
+from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
+from clustersift.engine.rows import LocalRows, Rows
+from clustersift.engine.threads import serial_blas
+from clustersift.kmeans.coreset import draw_coreset
+from clustersift.selection.base import Selection, Selector
+from clustersift.selection.ridge.correlations import HeldRows, Moments
+from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
+from clustersift.selection.ridge.groups import with_groups
+from clustersift.selection.ridge.scaling import Scaling, tame_scaling
+from clustersift.selection.ridge.terms import Terms
+from clustersift.selection.samples import held, sample_size
+from clustersift.selection.search import Candidates, Picks
+from clustersift.selection.structure.ensemble import ensemble_response
+from clustersift.selection.structure.evidence import LIKELY, column_merits, describe
+from clustersift.selection.structure.voting import random_runs, search_and_vote
+
+SAMPLE_ROWS = 5000
+MOST_CLUSTERS = 30
+ENOUGH = 0.95  # "auto" stops at this share of what the largest size reaches
+
+
+class StructureSelector(Selector):
+    """Pick the columns that best reproduce the groups among the rows, with no target.
+
+    The rows are clustered several times over, and each step adds the column that explains most
+    of what the earlier picks left unexplained about those clusters. Columns that are unrelated
+    to all others and have no modes of their own come last. See docs/structure.md.
+
+    Parameters
+    ----------
+    n_features_to_select : int, float or "auto"
+        A number of columns, a fraction of them, or the smallest size that reaches 95% of the
+        score of `max_features` columns, and holds no noise.
+    max_features : int
+        The largest size that "auto" tries.
+    include, exclude : column names, numbers or a mask
+        Columns to pick first, and columns never to pick.
+    criterion : "ridge" or "modularity"
+        "modularity" is the patent's procedure; see `as_published`.
+    ridge : float or "auto"
+        Higher values trust single columns more than combinations. Try 0.01 to 3.
+    n_runs : int
+        The number of k-means runs.
+    min_clusters, max_clusters : int
+        The range of their k. None means the square root of the number of rows, and at most 30.
+    modularity_weight : float
+        "modularity" only: the weight of Q against conditional mutual information.
+    n_bins : int
+        "modularity" only: the quantile bins for mutual information.
+    sample_size : int, "auto" or None
+        The most rows to hold in memory. None holds all rows of a table that is in memory.
+    random_state : int, Generator or None
+    n_jobs : int or None
+
+    Attributes
+    ----------
+    selected_ : column numbers in the order picked
+    scores_ : the share of the clusters' variance that each pick adds; as published, of the votes
+    score_path_ : the sum of the scores at each size
+    groups_ : for each pick, the columns that it stands for, itself first
+    selected_sources_ : the picks as numbers from `column_sources`, which `groups_` then uses too
+    """
+
+    def __init__(
+        self,
+        n_features_to_select: int | float | str = "auto",
+        *,
+        max_features: int = 50,
+        include: Any = None,
+        exclude: Any = None,
+        criterion: str = "ridge",
+        ridge: float | str = "auto",
+        n_runs: int = 10,
+        min_clusters: int = 2,
+        max_clusters: int | None = None,
+        modularity_weight: float = 0.3,
+        n_bins: int = 4,
+        sample_size: int | str | None = "auto",
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_features_to_select = n_features_to_select
+        self.max_features = max_features
+        self.include = include
+        self.exclude = exclude
+        self.criterion = criterion
+        self.ridge = ridge
+        self.n_runs = n_runs
+        self.min_clusters = min_clusters
+        self.max_clusters = max_clusters
+        self.modularity_weight = modularity_weight
+        self.n_bins = n_bins
+        self.sample_size = sample_size
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @classmethod
+    def as_published(cls, **overrides: Any) -> Self:
+        """Give the patent's procedure: modularity and information for each run, then a vote."""
+        return cls(**{"criterion": "modularity", "sample_size": None, **overrides})
+
+    @serial_blas()
+    def fit(self, X: Any, y: Any = None, column_sources: Any = None) -> Self:
+        """Pick columns; `y` is ignored.
+
+        `column_sources` gives each column a number; columns with the same number, such as a
+        category's indicators, count as one pick.
+        """
+        self._check_parameters()
+        rng = generator(self.random_state)
+        rows, columns = training_rows(self, X)
+        candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
+        count = self._count(candidates)
+        scaling = tame_scaling(rows, columns)
+        sample, weights = self._sample(rows, scaling, candidates, rng)
+        if self.criterion == "ridge":
+            selection = self._search(rows, sample, weights, scaling, candidates, count, rng)
+        else:
+            selection = self._vote(sample, scaling, candidates, count, rng)
+        self._store(selection, candidates)
+        return self
+
+    def _check_parameters(self) -> None:
+        self._check_request()
+        check_choice("criterion", self.criterion, ["ridge", "modularity"])
+        check_whole("n_runs", self.n_runs, 1)
+        check_whole("min_clusters", self.min_clusters, 2)
+        check_whole("max_clusters", self.max_clusters, self.min_clusters, also=[None])
+        check_real("modularity_weight", self.modularity_weight, 0, 1)
+        check_whole("n_bins", self.n_bins, 2)
+        check_real("n_bins", self.n_bins, 2, 255)
+
+    def _sample(
+        self, rows: Rows, scaling: Scaling, candidates: Candidates, rng: np.random.Generator
+    ) -> tuple[LocalRows, np.ndarray]:
+        """Give the rows to hold, and how many of all the rows each stands for."""
+        size = sample_size(self.sample_size, rows, SAMPLE_ROWS)
+        if rows.n_rows <= size:
+            return held(rows, np.arange(rows.n_rows)), np.ones(rows.n_rows)
+        drawn = draw_coreset(rows, size, rng, scale=scaling.factor * candidates.usable)
+        return LocalRows(drawn.points, rows.n_threads), drawn.weights
+
+    def _cluster_range(self, n_rows: int) -> tuple[int, int]:
+        most = self.max_clusters or max(min(MOST_CLUSTERS, int(n_rows**0.5)), self.min_clusters)
+        return min(self.min_clusters, n_rows), min(most, n_rows)
+
+    def _search(
+        self,
+        rows: Rows,
+        sample: LocalRows,
+        weights: np.ndarray,
+        scaling: Scaling,
+        candidates: Candidates,
+        count: int | None,
+        rng: np.random.Generator,
+    ) -> Selection:
+        scaled = scaling.apply_to_all(sample)
+        shape = describe(scaled, candidates.usable)
+        merits = column_merits(shape, weights, candidates, rng)
+        # A column that is mostly one value says little about most rows.
+        widths = candidates.widths[candidates.source_of].clip(1)
+        emphasis = shape.evenness * np.sqrt(merits / widths)
+        sizes = (
+            np.linspace(*self._cluster_range(sample.n_rows)[::-1], self.n_runs).round().astype(int)
+        )
+        response, values = ensemble_response(shape.table, emphasis, weights, sizes, rng)
+        ridge = ridge_for(self.ridge, sample.n_rows, candidates)
+        plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * shape.evenness))
+        length = count or self._most(candidates)
+        search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
+        if sample.n_rows < rows.n_rows:
+            search = search_all(rows, None, scaling, response, plan, search, length)
+        return search.selection(count or _enough(search.picks, merits, candidates))
+
+    def _vote(
+        self,
+        sample: LocalRows,
+        scaling: Scaling,
+        candidates: Candidates,
+        count: int | None,
+        rng: np.random.Generator,
+    ) -> Selection:
+        least, most = self._cluster_range(sample.n_rows)
+        sizes = rng.integers(least, most + 1, self.n_runs)
+        clustered = sample
+        if self.exclude is not None:
+            clustered = LocalRows(sample.matrix[:, candidates.usable], sample.n_threads)
+        self.run_labels_ = random_runs(clustered, sizes, rng)
+        half = max(candidates.count // 2, len(candidates.forced), 1)
+        length = count or min(half, self._most(candidates))
+        picks = search_and_vote(
+            sample, self.run_labels_, candidates, length, self.modularity_weight, self.n_bins
+        )
+        if count is None:
+            picks = picks.first(max(int((picks.gains > 0.5).sum()), 1))
+        ones = np.ones(sample.n_rows)
+        moments = Moments(HeldRows(Terms(scaling.apply_to_all(sample)), ones, ones[:, None]))
+        return with_groups(picks, moments, candidates)
+
+
+def _enough(picks: Picks, merits: np.ndarray, candidates: Candidates) -> int:
+    """Give the size that "auto" settles on."""
+    path = np.cumsum(picks.gains * (candidates.best_of_each(merits)[picks.sources] >= LIKELY))
+    return max(int(np.argmax(path >= ENOUGH * path[-1])) + 1, len(candidates.forced))

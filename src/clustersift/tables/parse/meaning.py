@@ -1,0 +1,246 @@
+"""From cells to typed columns with roles: the same steps for every file and frame."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow.compute as pc
+from msgspec.structs import replace
+
+from clustersift.engine.parameters import check_choice
+from clustersift.engine.threads import in_order, thread_count
+from clustersift.tables.columns import (
+    CATEGORY,
+    DATE,
+    IDENTIFIER,
+    IGNORED,
+    NUMBER,
+    ROLES,
+    TARGET,
+    TEXT,
+    Column,
+    Spelling,
+)
+from clustersift.tables.names import matches, positions
+from clustersift.tables.options import ReadOptions
+from clustersift.tables.parse import roles
+from clustersift.tables.parse.codes import NumberSummary, missing_codes, summary_of
+from clustersift.tables.parse.numbers import LARGEST_EXACT
+from clustersift.tables.parse.spellings import (
+    Draft,
+    blank_spellings,
+    first_look,
+    settle_dates,
+    settle_decimals,
+)
+from clustersift.tables.parse.values import kind_of, read_column, without_codes
+from clustersift.tables.text import as_text, matching
+from clustersift.tables.wording import counted, listed, quoted
+
+MATRIX_WIDTH = 100  # more number columns than this are measurements of one kind
+_THREADED_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What the caller has settled about columns."""
+
+    roles: Mapping[str, str] = field(default_factory=dict)
+    ignore: Sequence[str] = ()
+    target: str | None = None
+    known: Sequence[Column] = ()  # as a saved model read them
+
+    def roles_among(self, names: Sequence[str]) -> dict[str, str]:
+        """Give the wished roles under the table's own names."""
+        ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
+        wished = [*self.roles.items(), *((name, IGNORED) for name in ignore)]
+        for name, role in wished:
+            check_choice(f"The role of {name!r}", role, ROLES[:-1])
+        found = {names[positions([name], names)[0]]: role for name, role in wished}
+        if self.target is not None:
+            target = names[positions([self.target], names)[0]]
+            if found.get(target) == IGNORED:
+                raise ValueError(f"Column {quoted(target)} cannot be both the target and ignored.")
+        return found
+
+
+class Meaning(NamedTuple):
+    """Typed values and what is known of them. Doubts are guesses that the cells do not support."""
+
+    values: dict[str, Any]
+    columns: tuple[Column, ...]
+    notes: list[str]
+    doubts: list[str]
+
+
+def understand(
+    cells: Mapping[str, Any],
+    wishes: Wishes,
+    options: ReadOptions,
+    separator: str | None = None,
+    row_numbers: np.ndarray | None = None,
+) -> Meaning:
+    """Type each column, catch missing-value codes, and give each column its role."""
+    names = list(cells)
+    wished = wishes.roles_among(names)
+    found = matches([column.name for column in wishes.known], names)
+    known = {names[j]: old for j, old in zip(found, wishes.known, strict=True) if j is not None}
+    each = _mapper(len(cells[names[0]]))
+    blank = blank_spellings(options)
+
+    def look(name: str) -> Draft:
+        draft = _look(name, cells[name], blank, wished.get(name), known.get(name))
+        unused = wished.get(name) == IGNORED or bool(known and name not in known)
+        draft.harmless_doubt |= unused
+        return draft
+
+    drafts = each(look, names)
+    doubts = settle_decimals(drafts, options, separator, set(known))
+    doubts += settle_dates(drafts, options, separator, set(known))
+    notes = _spelling_notes(drafts)
+    profiles = dict(zip(names, each(_read, drafts), strict=True))
+    notes += _stray_notes(drafts)
+    if options.guess_codes and not known:
+        notes += _drop_codes(drafts, profiles)
+    described = {name: profile for name, profile in profiles.items() if profile is not None}
+    in_matrix, long = len(described) > MATRIX_WIDTH, roles.only_long_column(described)
+
+    if wishes.target is not None:
+        wished[names[positions([wishes.target], names)[0]]] = TARGET
+
+    def judge(j: int) -> Column:
+        name = names[j]
+        place = roles.Place(name, j, in_matrix, row_numbers, name == long)
+        return _overridden(_judged(drafts[j], place, profiles[name]), wished, known)
+
+    columns = tuple(each(judge, range(len(names))))
+    pairs = zip(drafts, columns, strict=True)
+    values = {d.name: _presented(d, c, cells[d.name], profiles[d.name]) for d, c in pairs}
+    return Meaning(values, columns, notes, doubts)
+
+
+def _mapper(n_rows: int) -> Callable[..., list[Any]]:
+    n_threads = thread_count(None) if n_rows >= _THREADED_ROWS else 1
+    return lambda function, items: list(in_order(function, items, n_threads))
+
+
+def _look(
+    name: str, cells: Any, blank: Mapping[str, Spelling], role: str | None, old: Column | None
+) -> Draft:
+    if old is None:
+        kinds = {NUMBER: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
+        return first_look(name, cells, blank, kinds.get(role or ""))
+    # A category's cells may be spelt as another kind, such as TRUE for 1.
+    kind = None if old.role == CATEGORY and old.spelling.kind == NUMBER else old.spelling.kind
+    draft = first_look(name, cells, blank, kind)
+    if draft.spelling.kind == old.spelling.kind:
+        codes = old.spelling.missing_codes + blank[NUMBER].missing_codes
+        words = old.spelling.missing_words + blank[NUMBER].missing_words
+        draft.spelling = replace(old.spelling, missing_codes=codes, missing_words=words)
+    return draft
+
+
+def _read(draft: Draft) -> NumberSummary | None:
+    """Replace a draft's cells by their values, and describe them if they are numbers."""
+    cells = draft.cells
+    draft.cells, draft.strays = read_column(cells, draft.spelling)
+    if draft.spelling.kind != NUMBER:
+        return None
+    if kind_of(cells) == "f" and isinstance(cells.dtype, np.dtype):
+        draft.strays = ["inf"] * np.count_nonzero(np.isinf(np.asarray(cells)))
+    return summary_of(draft.cells)
+
+
+def _spelling_notes(drafts: Sequence[Draft]) -> list[str]:
+    written = [draft for draft in drafts if kind_of(draft.cells) == "O"]
+    ways = {
+        "Read a comma as the decimal mark in {}.": [
+            d.name for d in written if d.spelling.kind == NUMBER and d.spelling.decimal == ","
+        ],
+        "Read the numbers in {} without their sign or unit.": [
+            d.name for d in written if d.spelling.unit
+        ],
+        "Read the dates in {} with the day first.": [
+            d.name for d in written if d.shows_day_first and d.spelling.day_first
+        ],
+        "Kept NA as a value in {}; --missing NA makes it a gap.": [
+            d.name
+            for d in written
+            if d.spelling.real_words and pc.any(pc.equal(d.cells, "NA")).as_py()
+        ],
+    }
+    return [way.format(listed(names)) for way, names in ways.items() if names]
+
+
+def _stray_notes(drafts: Sequence[Draft]) -> list[str]:
+    spoilt = [draft for draft in drafts if draft.strays]
+    notes = [
+        f"In column {quoted(draft.name)}, {counted(len(draft.strays), 'cell')} held no "
+        f"{draft.spelling.kind} and counted as missing: {listed(dict.fromkeys(draft.strays))}."
+        for draft in spoilt[:10]
+    ]
+    if spoilt[10:]:
+        notes.append(f"So did cells in {listed(draft.name for draft in spoilt[10:])}.")
+    return notes
+
+
+def _drop_codes(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | None]) -> list[str]:
+    codes = missing_codes({name: p for name, p in profiles.items() if p is not None})
+    holders: dict[float, list[str]] = {}
+    for draft in drafts:
+        profile, own = profiles[draft.name], codes.get(draft.name)
+        if profile is None or not own:
+            continue
+        draft.spelling = replace(draft.spelling, missing_codes=draft.spelling.missing_codes + own)
+        held = [code for code in own if code in profile.lows + profile.highs]
+        for code in held:
+            holders.setdefault(code, []).append(draft.name)
+        if held:
+            draft.cells = without_codes(draft.cells, own)
+            profiles[draft.name] = summary_of(draft.cells)
+    return [
+        f"Took {code:.10g} as a code for missing in {listed(names)}; --no-guess-codes keeps it."
+        for code, names in holders.items()
+    ]
+
+
+def _judged(draft: Draft, place: roles.Place, profile: NumberSummary | None) -> Column:
+    if profile is not None:
+        n_filled, n_distinct = profile.n_filled, profile.n_distinct
+        role, reason = roles.number_role(place, draft.cells, profile)
+    elif draft.spelling.kind == DATE:
+        filled = draft.cells[~np.isnat(draft.cells)]
+        n_filled, n_distinct = len(filled), len(pd.unique(filled))
+        role, reason = DATE, "it holds " + ("dates" if filled.dtype.kind == "M" else "times")
+    else:
+        text = as_text(draft.cells)
+        counts = pc.value_counts(text.drop_null()).field("counts").to_numpy()
+        n_filled, n_distinct = int(counts.sum()), len(counts)
+        role, reason = roles.text_role(place, text, counts)
+    return Column(draft.name, role, reason, draft.spelling, len(draft.cells) - n_filled, n_distinct)
+
+
+def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, Column]) -> Column:
+    if column.name in known and column.name not in wished:
+        return replace(column, role=known[column.name].role, reason="the model has it so")
+    if column.name not in wished:
+        return column
+    if wished[column.name] == NUMBER and not column.n_distinct:
+        raise ValueError(f"Column {quoted(column.name)} holds no number. Give it another role.")
+    return replace(column, role=wished[column.name], reason="you chose so")
+
+
+def _presented(draft: Draft, column: Column, cells: Any, profile: NumberSummary | None) -> Any:
+    """Give integers, booleans and typed cells in their own type, where none is missing."""
+    if column.n_missing or draft.spelling.kind == DATE:
+        return draft.cells
+    if profile is None:
+        text = as_text(draft.cells)
+        truths = column.n_distinct <= 2 and matching(pc.unique(text), "^(true|false)$").all()
+        return matching(text, "t") if truths else draft.cells
+    if kind_of(cells) in "biuf":
+        return cells
+    exact = profile.is_whole and max(-profile.lows[0], profile.highs[0]) < LARGEST_EXACT
+    return draft.cells.astype(np.int64) if exact else draft.cells

@@ -1,0 +1,134 @@
+"""A column's values, given its spelling. Cells that are already typed pass through."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from clustersift.tables.columns import DATE, NUMBER, Spelling
+from clustersift.tables.names import tidy
+from clustersift.tables.parse.dates import as_days, read_dates
+from clustersift.tables.parse.numbers import read_numbers
+from clustersift.tables.text import (
+    STRING,
+    Text,
+    as_pandas,
+    as_text,
+    category_key,
+    cell_text,
+    distinct,
+    is_missing,
+)
+
+MOST_SPELLINGS = 5000  # a column with more distinct cells is no category, and is only trimmed
+
+
+def kind_of(cells: Any) -> str:
+    """Give NumPy's letter for the type of a pandas, NumPy or Arrow column; "O" is text or mixed."""
+    return "O" if isinstance(cells, pa.ChunkedArray) else getattr(cells.dtype, "kind", "O")
+
+
+def read_column(cells: Any, spelling: Spelling) -> tuple[Any, list[str]]:
+    """Give a column's values, and its cells that could not be read."""
+    kind = kind_of(cells)
+    if spelling.kind == NUMBER:
+        numbers, strays = as_numbers(cells, spelling)
+        return numbers, strays
+    if spelling.kind == DATE:
+        return (_moments(cells), []) if kind in "Mm" else read_dates(as_text(cells), spelling)
+    return as_pandas(one_spelling_each(as_text(cells), spelling)), []
+
+
+def as_numbers(cells: Any, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
+    """Give a column as floats, with NaN for each gap and code, and dates as days."""
+    kind, strays = kind_of(cells), list[str]()
+    if kind in "biuf":
+        numbers = _floats(cells)
+    elif kind in "Mm" or spelling.kind == DATE:
+        moments, strays = read_column(cells, Spelling(DATE, day_first=spelling.day_first))
+        numbers = as_days(moments)
+    else:
+        numbers, strays = read_numbers(as_text(cells), spelling)
+    return without_codes(numbers, spelling.missing_codes), strays
+
+
+def raw_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
+    """As `as_numbers`, but an array of numbers passes unchecked, with any infinities in it."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and not spelling.missing_codes:
+        return cells
+    return as_numbers(cells, spelling)[0]
+
+
+def without_codes(numbers: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
+    """Turn missing-value codes and infinities to NaN, in a copy if there are any."""
+    gaps = np.isinf(numbers)
+    for code in codes:
+        gaps |= numbers == code
+    return np.where(gaps, np.nan, numbers) if gaps.any() else numbers
+
+
+def _floats(cells: Any) -> np.ndarray:
+    if not isinstance(cells.dtype, np.dtype):
+        return cells.to_numpy(np.float64, na_value=np.nan)
+    numbers = np.asarray(cells)
+    return numbers if numbers.dtype == np.float32 else numbers.astype(np.float64, copy=False)
+
+
+def _moments(cells: Any) -> np.ndarray:
+    if kind_of(cells) == "m":
+        return pd.TimedeltaIndex(cells).to_numpy()
+    moments = pd.DatetimeIndex(cells)
+    return (moments if moments.tz is None else moments.tz_convert(None)).to_numpy()
+
+
+def one_spelling_each(text: Text, spelling: Spelling) -> Text:
+    """Trim cells, make gaps null, and spell each category in its commonest way."""
+    cells, rows = distinct(text)
+    gaps = is_missing(cells, spelling)
+    spelt = pc.utf8_trim_whitespace(cells)
+    if len(cells) <= MOST_SPELLINGS:
+        spelt = pa.array(_commonest(cells.to_pylist(), np.bincount(rows), spelling), STRING)
+    spelt = pc.if_else(gaps, pa.scalar(None, STRING), spelt)
+    return text if spelt.equals(cells) else pa.chunked_array([spelt.take(rows)])
+
+
+def _commonest(cells: list[str], counts: np.ndarray, spelling: Spelling) -> list[str]:
+    if 2 * len(cells) > counts.sum() > 20:  # identifiers, where 007 and 7 or ab and AB may differ
+        return [cell.strip() for cell in cells]
+    uses: Counter[str] = Counter()
+    for cell, count in zip(cells, counts.tolist(), strict=True):
+        uses[tidy(cell)] += count
+    rarest_first = sorted(uses, key=lambda cell: (uses[cell], cell))
+    chosen = {category_key(cell, spelling.keep_case): cell for cell in rarest_first}
+    return [chosen[category_key(tidy(cell), spelling.keep_case)] for cell in cells]
+
+
+def as_levels(cells: Any, spelling: Spelling) -> tuple[list[str | None], list[str], np.ndarray]:
+    """Give a category's distinct keys (None for a gap), their spellings, and each row's index."""
+    if spelling.kind == DATE:
+        cells = read_column(cells, spelling)[0]
+    if kind_of(cells) == "O":
+        found, rows = distinct(as_text(cells))
+        found = _respelt(found, spelling) if spelling.kind == NUMBER else found
+    else:
+        rows, values = pd.factorize(cells, use_na_sentinel=False)
+        found = pa.array([cell_text(value) or "" for value in values], STRING)
+    spelt = found.to_pylist()
+    codes = {category_key(str(code)) for code in spelling.missing_codes}
+    keys = [category_key(cell, spelling.keep_case) for cell in spelt]
+    gaps = is_missing(found, spelling)
+    return (
+        [None if gap or k in codes else k for k, gap in zip(keys, gaps, strict=True)],
+        spelt,
+        rows,
+    )
+
+
+def _respelt(cells: pa.Array, spelling: Spelling) -> pa.Array:
+    """Spell numbers plainly, and keep the words among them, which may be TRUE and FALSE."""
+    numbers, words = as_numbers(pa.chunked_array([cells]), spelling)
+    kept, pairs = set(words), zip(cells.to_pylist(), numbers, strict=True)
+    return pa.array([c if c in kept else cell_text(number) or "" for c, number in pairs], STRING)

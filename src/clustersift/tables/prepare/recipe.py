@@ -1,0 +1,258 @@
+"""Frozen preparation: plain numbers and strings that turn any later table into the same matrix."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import astuple
+
+from clustersift.engine.inputs import is_dask
+from clustersift.engine.parts import Part, is_finite, require
+from clustersift.engine.rows import even_spans
+from clustersift.engine.threads import in_order, thread_count
+from clustersift.tables.columns import CATEGORY, NUMBER, Column
+from clustersift.tables.frames import lazy_sample, named_columns
+from clustersift.tables.names import positions
+from clustersift.tables.parse.values import as_levels, as_numbers, raw_numbers
+from clustersift.tables.wording import counted, listed, quoted
+
+_TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
+_CLEARLY_PERCENT = 5
+
+
+class NumberSteps(Part, frozen=True, tag="numbers"):
+    """The steps for the number columns, in order. Each array has one entry per column."""
+
+    fill: np.ndarray
+    low: np.ndarray  # values are pulled in to low..high
+    high: np.ndarray
+    log_unit: np.ndarray  # where above 0, x becomes log(1 + x / log_unit)
+    centre: np.ndarray
+    scale: np.ndarray
+
+    def __post_init__(self) -> None:
+        fits = (
+            is_finite(values, 1) and values.shape == self.fill.shape for values in astuple(self)
+        )
+        require(all(fits), "steps for its numbers")
+        require((self.scale > 0).all() and (self.low <= self.high).all(), "scales or limits")
+        require((self.low[self.log_unit > 0] >= 0).all(), "logarithms")
+
+    def part(self, which: Any) -> "NumberSteps":
+        """Give the steps of some columns."""
+        return NumberSteps(*(values[which] for values in astuple(self)))
+
+    def apply(self, tile: np.ndarray) -> np.ndarray:
+        """Prepare a tile in place. It has a row for each of the table's columns."""
+        np.copyto(tile, self.fill[:, None], where=~np.isfinite(tile))
+        np.clip(tile, self.low[:, None], self.high[:, None], out=tile)
+        logged = self.log_unit > 0
+        if logged.any():
+            tile[logged] = np.log1p(tile[logged] / self.log_unit[logged, None])
+        tile -= self.centre[:, None]
+        tile /= self.scale[:, None]
+        return tile
+
+
+class Levels(Part, frozen=True, tag="category"):
+    """A category's values. The first `len(shares)` have a 0/1 column each."""
+
+    keys: tuple[str, ...]
+    labels: tuple[str, ...]  # as the file spells those with a column
+    shares: np.ndarray  # what a missing or unseen value gets, so that it leans to no side
+
+    def __post_init__(self) -> None:
+        require(is_finite(self.shares, 1), "shares of a category")
+        require(len(self.shares) == len(self.labels) <= len(self.keys), "values of a category")
+
+    def indicators(self, keys: Sequence[str | None]) -> np.ndarray:
+        """Give the row of 0/1 values for each key."""
+        place: dict[str | None, int] = {key: j for j, key in enumerate(self.keys)}
+        found = np.array([place.get(key, -1) for key in keys], dtype=np.intp)[:, None]
+        return np.where(found < 0, self.shares, found == np.arange(len(self.shares)))
+
+
+class Recipe(Part, frozen=True, tag="recipe"):
+    """What `TablePreparer` learnt. Columns are found by name, and read as they were then."""
+
+    columns: tuple[Column, ...]  # the used ones, in the file's order
+    scaling: NumberSteps  # of those that are numbers
+    levels: tuple[Levels, ...]  # of those that are categories
+
+    def __post_init__(self) -> None:
+        roles = [column.role for column in self.columns]
+        counts = (len(self.scaling.fill), len(self.levels))
+        require((roles.count(NUMBER), roles.count(CATEGORY)) == counts, "steps for its columns")
+        require(len(set(self.names)) == len(roles) == sum(counts), "columns")
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The file's columns that are used."""
+        return tuple(column.name for column in self.columns)
+
+    @property
+    def sources(self) -> np.ndarray:
+        """For each output column, the index in `names` of the column that it comes from."""
+        widths = np.ones(len(self.columns), dtype=int)
+        widths[~self._is_number] = [len(levels.labels) for levels in self.levels]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        """The output's columns: a number's own name, and name=value for a category."""
+        levels = iter(self.levels)
+        names: list[str] = []
+        for column in self.columns:
+            if column.role == NUMBER:
+                names.append(column.name)
+            else:
+                names += [f"{column.name}={label}" for label in next(levels).labels]
+        return tuple(names)
+
+    @property
+    def _is_number(self) -> np.ndarray:
+        return np.array([column.role == NUMBER for column in self.columns], dtype=bool)
+
+    def keeping(self, names: Sequence[str]) -> "Recipe":
+        """Give the recipe of some of the columns, which stay in the file's order."""
+        kept = np.zeros(len(self.columns), dtype=bool)
+        kept[positions(names, self.names)] = True
+        return Recipe(
+            tuple(self.columns[j] for j in np.flatnonzero(kept)),
+            self.scaling.part(kept[self._is_number]),
+            tuple(self.levels[j] for j in np.flatnonzero(kept[~self._is_number])),
+        )
+
+    def transform(self, frame: Any, n_jobs: int | None = None) -> Any:
+        """Give the float64 matrix of a frame, typed or not. A Dask frame gives a lazy array."""
+        sources = self.sources
+        if is_dask(frame):
+            return self._transform_lazily(frame, len(sources))
+        cells = self._cells(frame)
+        matrix = np.empty((len(cells[0]), len(sources)))
+        starts = np.searchsorted(sources, np.arange(len(cells) + 1))
+        n_threads = thread_count(n_jobs)
+        for run, step in self._steps():
+            out = matrix[:, starts[run.start] : starts[run.stop]]
+            if isinstance(step, Levels):
+                keys, _, rows = as_levels(cells[run.start], self.columns[run.start].spelling)
+                out[:] = step.indicators(keys).take(rows, axis=0)
+            else:
+                pairs = zip(cells[run], self.columns[run], strict=True)
+                _scale_into(out, [raw_numbers(x, c.spelling) for x, c in pairs], step, n_threads)
+        return matrix
+
+    def _transform_lazily(self, frame: Any, width: int) -> Any:
+        import dask
+        import dask.array as da
+
+        used = [frame.columns[j] for j in positions(self.names, list(map(str, frame.columns)))]
+        transform = dask.delayed(_Transform(self), traverse=False)
+        blocks = [transform(part) for part in frame[used].to_delayed()]
+        return da.concatenate([da.from_delayed(b, (np.nan, width), np.float64) for b in blocks])
+
+    def _cells(self, frame: Any) -> list[Any]:
+        columns = named_columns(frame)
+        cells = list(columns.values())
+        return [cells[j] for j in positions(self.names, list(columns))]
+
+    def _steps(self) -> Iterator[tuple[slice, NumberSteps | Levels]]:
+        """Yield each category, and each short run of neighbouring number columns."""
+        is_number, levels = self._is_number.tolist(), iter(self.levels)
+        start = n_numbers = 0
+        while start < len(is_number):
+            length = [*is_number[start : start + _TILE_COLUMNS], False].index(False)
+            step = (
+                self.scaling.part(slice(n_numbers, n_numbers + length)) if length else next(levels)
+            )
+            yield slice(start, start + max(length, 1)), step
+            start, n_numbers = start + max(length, 1), n_numbers + length
+
+    def refuse_fractions(self, frame: Any) -> None:
+        """Refuse 0.45 where training had 45%, which is how a workbook stores a percentage."""
+        numbers = [column for column in self.columns if column.role == NUMBER]
+        suspects = [
+            column
+            for column, median in zip(numbers, self.scaling.fill, strict=True)
+            if column.spelling.unit == "%" and abs(median) > _CLEARLY_PERCENT
+        ]
+        if not suspects:
+            return
+        sample = lazy_sample(frame) if is_dask(frame) else frame
+        cells = dict(zip(self.names, self._cells(sample), strict=True))
+        for column in suspects:
+            sizes = np.abs(as_numbers(cells[column.name], column.spelling)[0])
+            if np.count_nonzero((sizes > 0) & (sizes < 1)) >= 3 and np.nanmax(sizes) <= 1:
+                raise ValueError(
+                    f"The model learnt {quoted(column.name)} in percent, such as 45%, but no value "
+                    "here is above 1, as when a workbook stores 45% as 0.45. Multiply the column "
+                    "by 100, or save the sheet as CSV."
+                )
+
+    def surprises(self, frame: Any) -> list[str]:
+        """Say what a new table holds that the training rows did not. Dask frames are sampled."""
+        cells = self._cells(lazy_sample(frame) if is_dask(frame) else frame)
+        notes, strange, empty = [], [], []
+        for run, step in self._steps():
+            for j, (column, values) in enumerate(zip(self.columns[run], cells[run], strict=True)):
+                if isinstance(step, Levels):
+                    notes += _unseen(column, values, step)
+                    continue
+                numbers, strays = as_numbers(values, column.spelling)
+                filled = numbers[~np.isnan(numbers)]
+                if strays:
+                    notes.append(_filled_note(column, "no number", strays, len(strays)))
+                elif not len(filled):
+                    empty.append(column.name)
+                if 2 * np.count_nonzero(_are_far(filled, step, j)) > len(filled):
+                    strange.append(column.name)
+        if empty:
+            notes.append(f"Every cell of {listed(empty)} is missing, and got the training median.")
+        if strange:
+            notes.append(
+                f"Most values of {listed(strange)} lie far outside the training rows' range. "
+                "Check that the units are the same."
+            )
+        return notes
+
+
+class _Transform:
+    """A recipe's `transform` in a form that Dask ships whole."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+
+    def __call__(self, partition: Any) -> np.ndarray:
+        return self.recipe.transform(partition, n_jobs=1)
+
+
+def _scale_into(
+    out: np.ndarray, columns: list[np.ndarray], steps: NumberSteps, n_threads: int
+) -> None:
+    def fill(span: slice) -> None:
+        out[span] = steps.apply(np.array([column[span] for column in columns], dtype=np.float64)).T
+
+    length = _TILE_ROWS * _TILE_COLUMNS // (4 * len(columns)) + _TILE_ROWS // 2
+    for _ in in_order(fill, even_spans(len(out), length), n_threads):
+        pass
+
+
+def _are_far(numbers: np.ndarray, steps: NumberSteps, j: int) -> np.ndarray:
+    return (numbers < steps.low[j]) | (numbers > steps.high[j])
+
+
+def _unseen(column: Column, cells: Any, levels: Levels) -> list[str]:
+    keys, spelt, rows = as_levels(cells, column.spelling)
+    seen = {*levels.keys, None}
+    new = [j for j, key in enumerate(keys) if key not in seen]
+    if not new:
+        return []
+    count = int(np.bincount(rows)[new].sum())
+    return [_filled_note(column, "a category unseen in training", [spelt[j] for j in new], count)]
+
+
+def _filled_note(column: Column, what: str, cells: Sequence[str], count: int) -> str:
+    return (
+        f"In column {quoted(column.name)}, {counted(count, 'cell')} held {what} and counted as "
+        f"missing: {listed(dict.fromkeys(cells))}."
+    )

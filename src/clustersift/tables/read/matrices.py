@@ -1,0 +1,164 @@
+"""Matrices of numbers: .npy, .npz, Matrix Market and AnnData. Sparse ones stay sparse."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from clustersift.tables.names import distinct_names
+from clustersift.tables.options import ReadOptions
+from clustersift.tables.read.sources import Source
+from clustersift.tables.table import Matrix
+from clustersift.tables.wording import listed, missing_extra
+
+MOST_SIDE = 2**28  # rows or columns of a sparse matrix; each costs memory, even when empty
+ROW_NAME = "name"
+
+
+def as_matrix(
+    values: Any, names: Sequence[Any] | None = None, row_info: pd.DataFrame | None = None
+) -> Matrix:
+    """Wrap an array or a sparse matrix. Columns without names are numbered from 0."""
+    if values.ndim != 2 or 0 in values.shape:
+        raise ValueError(
+            f"A table needs rows and columns, but the array's shape is {values.shape}."
+        )
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"The matrix holds {values.dtype} values. Save it with real numbers.")
+    if sparse.issparse(values):
+        if max(values.shape) > MOST_SIDE:
+            raise ValueError(
+                f"The matrix's shape is {values.shape}; the limit is {MOST_SIDE:,} a side."
+            )
+        if hasattr(values, "check_format"):
+            values.check_format()  # compiled code trusts the indices
+        values = sparse.csr_array(values)
+    names = distinct_names(range(values.shape[1]) if names is None else names)
+    if row_info is None:
+        row_info = pd.DataFrame(
+            index=pd.RangeIndex(0 if np.isnan(values.shape[0]) else values.shape[0])
+        )
+    return Matrix(values, tuple(names), row_info)
+
+
+def transposed(matrix: Matrix) -> Matrix:
+    """Swap rows and columns, with their names."""
+    names = matrix.row_info.iloc[:, 0] if matrix.row_info.shape[1] else None
+    numbered = matrix.names == tuple(map(str, range(len(matrix.names))))
+    row_info = None if numbered else pd.DataFrame({ROW_NAME: matrix.names})
+    return replace(
+        as_matrix(matrix.values.T, names, row_info), notes=matrix.notes, inputs=matrix.inputs
+    )
+
+
+def read_npy(source: Source) -> np.ndarray:
+    """Map an array from its file. Arrays of Python objects are refused, as loading runs code."""
+    with source.blamed("NumPy array of plain values"):
+        return np.load(source.place, mmap_mode="r" if source.data is None else None)
+
+
+def read_npz(source: Source) -> tuple[Any, list[str]]:
+    """Give a SciPy sparse matrix, or the one table among an archive's arrays."""
+    members = source.members()
+    source.check_unpacked(sum(members.values()), max(source.most_unpacked, 2**30))
+    with source.blamed(".npz archive of plain values"), source.open() as file:
+        if "format.npy" in members:
+            return sparse.load_npz(file), []
+        with np.load(file) as archive:
+            arrays = {name: np.asarray(archive[name]) for name in archive.files}
+    tables = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[1] > 1]
+    if len(tables) != 1 and len(arrays) != 1:
+        raise ValueError(
+            f"{source.name} holds the arrays {listed(arrays)}, and no single table among them. "
+            "Save one with numpy.save or scipy.sparse.save_npz."
+        )
+    name = (tables or list(arrays))[0]
+    others = [other for other in arrays if other != name]
+    return arrays[name], [f"Read the array {name!r}, and not {listed(others)}."] * bool(others)
+
+
+def read_matrix_market(source: Source) -> Matrix:
+    """Read a matrix, with the names that 10x Genomics keeps in files beside it."""
+    from scipy.io import mmread
+
+    with source.blamed("Matrix Market file", OverflowError, MemoryError), source.open() as file:
+        matrix = as_matrix(mmread(file, spmatrix=False))
+    genes = _names_beside(source.path, ("features", "genes"), matrix.n_rows)
+    cells = _names_beside(source.path, ("barcodes",), len(matrix.names))
+    if genes is None or cells is None:
+        return matrix
+    named = as_matrix(matrix.values, cells[1], pd.DataFrame({ROW_NAME: genes[1]}))
+    note = (
+        f"Took names from {genes[0].name} and {cells[0].name}. The file's rows are genes; "
+        "with --transpose they are cells."
+    )
+    return replace(named, notes=(note,), inputs=(genes[0], cells[0]))
+
+
+def _names_beside(path: Path | None, kinds: Sequence[str], count: int) -> Any:
+    if path is None:
+        return None
+    prefix = path.name.partition("matrix")[0] if "matrix" in path.name else ""
+    for name in (f"{prefix}{kind}.tsv{packed}" for kind in kinds for packed in ("", ".gz")):
+        if (file := path.with_name(name)).is_file():
+            lines = Source(file).read().decode(errors="replace").splitlines()
+            if len(lines) == count:  # a gene's line has its identifier, and then its symbol
+                return file, [line.split("\t")[:2][-1] for line in lines]
+    return None
+
+
+def read_h5ad(source: Source, options: ReadOptions) -> Matrix:
+    """Read one layer of an AnnData file, and leave the others on disk."""
+    try:
+        import h5py
+        from anndata.io import read_elem
+    except ImportError:
+        raise missing_extra("Reading .h5ad", "anndata") from None
+    with source.blamed("AnnData file"):
+        file = h5py.File(source.place, "r")
+    with file:
+        layers = [*file.get("layers", ()), *["raw"] * ("raw/X" in file)]
+        _check_layer(options.layer, layers, "X" in file)
+        raw = options.layer == "raw" and "layers/raw" not in file
+        where = "raw/X" if raw else f"layers/{options.layer}" if options.layer in layers else "X"
+        with source.blamed("AnnData file", TypeError), warnings.catch_warnings(action="ignore"):
+            values, rows, columns = (
+                read_elem(file[k]) for k in (where, "obs", "raw/var" if raw else "var")
+            )
+    return _annotated(values, pd.DataFrame(rows), pd.DataFrame(columns), options.layer, layers)
+
+
+def from_anndata(data: Any, layer: str | None) -> Matrix:
+    """Take one layer of an AnnData object."""
+    layers = [*(name for name in data.layers if name), *["raw"] * (data.raw is not None)]
+    _check_layer(layer, layers, data.X is not None)
+    holder = data.raw if layer == "raw" and layer not in data.layers else data
+    values = data.layers[layer] if layer and layer in data.layers else holder.X
+    if data.isbacked:
+        values = values.to_memory() if hasattr(values, "to_memory") else values[:]
+    return _annotated(values, data.obs, holder.var, layer, layers)
+
+
+def _check_layer(layer: str | None, layers: Sequence[str], has_main: bool) -> None:
+    if layer not in layers and not (has_main and layer in (None, "X")):
+        choices = listed(["X"] * has_main + list(layers)) or "none"
+        raise ValueError(f"There is no layer {layer or 'X'!r}. --layer picks among: {choices}.")
+
+
+def _annotated(
+    values: Any, rows: pd.DataFrame, columns: pd.DataFrame, layer: str | None, layers: Sequence[str]
+) -> Matrix:
+    if values.shape != (len(rows), len(columns)):
+        raise ValueError("The AnnData's names do not fit its matrix. Save it again.")
+    row_info = rows.reset_index(allow_duplicates=True)
+    row_info.columns = distinct_names([*rows.columns, rows.index.name or ROW_NAME])[-1:] + [
+        str(name) for name in rows.columns
+    ]
+    notes = [f"Read the main matrix; --layer picks among {listed(layers)}."]
+    matrix = as_matrix(values, columns.index, row_info)
+    return replace(matrix, notes=tuple(notes if layers and layer is None else ()))

@@ -1,0 +1,129 @@
+"""Excel and OpenDocument workbooks."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from clustersift.tables.names import matches
+from clustersift.tables.options import ReadOptions
+from clustersift.tables.parse.numbers import LARGEST_EXACT
+from clustersift.tables.read.body import find_body, text_columns
+from clustersift.tables.read.layout import HEAD_ROWS, find_layout
+from clustersift.tables.read.sources import Source, TooLargeError
+from clustersift.tables.table import Cells
+from clustersift.tables.text import cell_text
+from clustersift.tables.wording import listed, quoted
+
+MOST_UNPACKED_BYTES = 2**31
+MOST_CELLS = 50_000_000
+
+_CELL_PLACE = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})\d+"[^>/]*>')
+_ROW_PLACE = re.compile(rb'<(?:\w+:)?c [^>]*?r="[A-Z]{1,3}(\d+)"[^>/]*>')
+
+
+def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
+    """Find the table on the chosen sheet, or on the first sheet that holds one."""
+    import python_calamine as calamine
+
+    if source.read(2) == b"PK":
+        _check_size(source)
+    with source.blamed("workbook", calamine.CalamineError), source.open() as file:
+        book = calamine.CalamineWorkbook.from_filelike(file)
+    visible = calamine.SheetVisibleEnum.Visible
+    shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
+    names = shown if options.sheet is None else [_sheet_name(options.sheet, book.sheet_names)]
+    with source.blamed("workbook", calamine.CalamineError):
+        sheet = _first_table(
+            [
+                book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in names or book.sheet_names
+            ]
+        )
+        rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
+    if not rows:
+        raise ValueError(f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give --sheet.")
+    cells = _find_table(rows, options, known)
+    if len(names) > 1:
+        others = listed(name for name in names if name != sheet.name)
+        cells.notes.insert(0, f"Read sheet {quoted(sheet.name)}; --sheet picks among {others}.")
+    return cells
+
+
+def _sheet_name(wanted: str | int, names: Sequence[str]) -> str:
+    found = None if isinstance(wanted, int) else matches([wanted], names)[0]
+    if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+        found = int(wanted) - 1
+    if found is None:
+        raise ValueError(f"The workbook has no sheet {wanted!r}. It has {listed(names)}.")
+    return names[found]
+
+
+def _first_table(sheets: Sequence[Any]) -> Any:
+    """Pass over covers and notes: sheets that are tiny beside another one."""
+    sizes = [sheet.height * (sheet.width - 0.9) for sheet in sheets]
+    pairs = zip(sheets, sizes, strict=True)
+    return next(s for s, size in pairs if size >= min(max(sizes) / 5, 300) or size == max(sizes))
+
+
+def _check_size(source: Source) -> None:
+    """Refuse before the reader allocates every cell up to a sheet's farthest one."""
+    members = source.members()
+    source.check_unpacked(sum(members.values()), min(source.most_unpacked, MOST_UNPACKED_BYTES))
+    with source.blamed("workbook"), zipfile.ZipFile(source.place) as archive:
+        for name in members:
+            if (
+                re.search(r"worksheets/[^/]*\.xml$", name)
+                and _area(archive.read(name)) > MOST_CELLS
+            ):
+                raise TooLargeError(
+                    f"A sheet of {source.name} spans more than {MOST_CELLS:,} cells, the limit for "
+                    "workbooks. Delete stray cells far from the table, or save it as CSV."
+                )
+
+
+def _area(sheet: bytes) -> int:
+    rows = _ROW_PLACE.findall(
+        sheet, max(sheet.rfind(b"</v>"), sheet.rfind(b"</is>"), 2**16) - 2**16
+    )
+    height = max(map(int, rows), default=2**20)
+    wide = rb'r="[A-Z]{2}' if height > MOST_CELLS // 26**2 else rb'r="[A-Z]{3}'
+    if height * 2**14 <= MOST_CELLS or not re.search(wide, sheet):
+        return height
+    letters = max(set(_CELL_PLACE.findall(sheet)), key=lambda s: (len(s), s), default=b"A")
+    return height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+
+
+def _find_table(rows: list[list[Any]], options: ReadOptions, known: Sequence[str]) -> Cells:
+    n_head = HEAD_ROWS + (options.skip_rows or 0) + (options.header_rows or 0)
+    layout = find_layout([_spelt(row) for row in rows[:n_head]], options, known)
+    rows, width = rows[layout.start :], len(rows[0])
+    # Finding the body needs no exact spelling, and `str` is much faster.
+    text = text_columns([list(map(str, row)) for row in rows], width)
+    body = find_body(text, np.arange(len(rows)) + layout.start + 1, layout, options, "row")
+    grid = np.array(rows, dtype=object)[body.rows]
+    columns = {name: _typed(grid[:, j]) for name, j in body.columns.items()}
+    return Cells(columns, layout.notes + body.notes)
+
+
+def _spelt(row: Sequence[Any]) -> list[str]:
+    return [cell_text(cell) or "" for cell in row]
+
+
+def _typed(cells: np.ndarray) -> Any:
+    """Give a column its type if all its cells have one. A workbook keeps integers as floats."""
+    cells = cells.copy()
+    cells[cells == ""] = None
+    kind = pd.api.types.infer_dtype(cells, skipna=True)
+    if kind in ("floating", "integer", "mixed-integer-float"):
+        numbers = cells.astype(np.float64)
+        whole = (numbers == np.floor(numbers)) & (np.abs(numbers) < LARGEST_EXACT)
+        if whole.all():
+            return numbers.astype(np.int64)
+        return pd.array(numbers, "Int64") if (whole | np.isnan(numbers)).all() else numbers
+    if kind in ("date", "datetime"):
+        return pd.to_datetime(pd.Series(cells).astype("datetime64[us]")).to_numpy()
+    return pd.Series(cells, dtype=object).infer_objects()
