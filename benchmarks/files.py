@@ -17,7 +17,7 @@ from benchmarks.harness.figures import Figure, ari
 from benchmarks.harness.timing import footprint, race
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.reading import open_table
-from clustersift.tables.write.rows import write_rows, write_table
+from clustersift.tables.write.rows import write_rows
 
 LARGE_BYTES = 500e6
 
@@ -68,8 +68,8 @@ def measure_large_csv(data: Data) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "large.csv"
         for what, make in (("mixed columns", mixed_table), ("30 numbers", numeric_table)):
-            write_table(make(10_000), path)
-            write_table(make(int(10_000 * LARGE_BYTES / path.stat().st_size)), path)
+            write_rows(open_table(make(10_000)), path)
+            write_rows(open_table(make(int(10_000 * LARGE_BYTES / path.stat().st_size))), path)
             yield _beside_pandas(f"a 500 MB CSV of {what}", path, at_most=1.5)
             used = footprint(partial(Path, path), read_and_prepare).working_bytes
             yield Figure(
@@ -88,7 +88,7 @@ def measure_formats(data: Data) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         for what, (suffix, make) in cases.items():
             path = Path(folder) / f"table.{suffix}"
-            write_table(make(), path)
+            write_rows(open_table(make()), path)
             yield _beside_pandas(what, path)
 
 

@@ -7,6 +7,7 @@ from clustersift.jobs import result
 from clustersift.jobs.clustering import job as clustering
 from clustersift.jobs.model import models
 from clustersift.jobs.selecting import job as selecting
+from clustersift.tables.reading import read_table
 
 MODEL = Path(__file__).parents[1] / "jobs" / "format1" / "weighted.model"
 
@@ -87,3 +88,17 @@ def test_running_out_of_memory_names_the_way_out(run, monkeypatch):
     status, _, err = run("cluster in.csv")
     assert status == 2
     assert "not enough memory" in err
+
+
+def test_a_fault_of_ours_is_not_blamed_on_the_user(run, monkeypatch):
+    monkeypatch.setattr(clustering, "open_dataset", lambda *_, **__: int("ours"))
+    with pytest.raises(ValueError, match="ours"):
+        run("cluster in.csv")
+
+
+def test_messages_name_flags_for_the_command_and_keywords_for_python(run):
+    Path("odd.csv").write_text("1,-999\n2,5\n3,6\n4,7\n5,-999\n")
+    err = run("cluster odd.csv -k 2").err
+    assert "--header-rows 1 takes one" in err
+    assert "--no-guess-codes keeps it" in err
+    assert "header_rows=1 takes one" in read_table("odd.csv").attrs["notes"][0]

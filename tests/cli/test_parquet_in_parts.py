@@ -98,6 +98,7 @@ def test_the_output_may_not_join_the_input(run, parts):
 @pytest.mark.parametrize("option", ["--lazy", "--scheduler="])
 def test_without_the_extra_the_message_says_what_to_install(run, parts, monkeypatch, option):
     monkeypatch.setitem(sys.modules, "dask", None)
+    monkeypatch.delitem(sys.modules, "clustersift.engine.lazy.frames", raising=False)
     monkeypatch.setitem(sys.modules, "distributed", None)
     status, _, err = run(f"cluster parts {option}")
     assert status == 2

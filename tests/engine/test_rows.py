@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 from scipy import sparse
 
-from clustersift.engine.columns import summarise_columns
+from clustersift.engine.arrays import dense
 from clustersift.engine.inputs import as_rows
-from clustersift.engine.rows import dense
+from clustersift.measures.moments import summarise_columns
 
 rng = np.random.default_rng(0)
 X = rng.normal(3, size=(70_000, 5)) * (rng.random((70_000, 5)) < 0.4)

@@ -1,8 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 from threadpoolctl import threadpool_info
 
-from clustersift.engine.threads import serial_blas
+from clustersift.engine.threads import serial_blas, thread_count
 
 
 def blas_threads():
@@ -20,3 +21,11 @@ def test_the_blas_limit_can_be_set_by_one_thread_and_lifted_by_another():
         other.submit(second.__exit__, None, None, None).result()
         assert blas_threads() == before
         assert set(other.submit(serial_blas()(blas_threads)).result()) == {1}
+
+
+def test_the_default_number_of_threads_heeds_the_environment_and_joblib(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    shares = joblib.Parallel(2)(joblib.delayed(thread_count)(None) for _ in range(2))
+    assert shares == [max(thread_count(-1) // 2, 1)] * 2
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(None), thread_count(3)) == (1, 3)

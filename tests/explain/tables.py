@@ -2,14 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from clustersift.engine.sampling import stratified_rows
+from clustersift.explain.bins import ShownTable
 from clustersift.explain.clusters.explanation import ClusterExplanation
-from clustersift.explain.selection.explanation import SelectionExplanation
-from clustersift.jobs.selecting.picking import pick_columns
+from clustersift.jobs.clustering.checks import Refitter
+from clustersift.jobs.clustering.job import cluster_table
+from clustersift.jobs.selecting.job import select_columns
 from clustersift.kmeans.global_kmeans import GlobalKMeans
-from clustersift.selection.separability.estimator import SeparabilitySelector
-from clustersift.selection.structure.estimator import StructureSelector
-from clustersift.tables.prepare.preparer import TablePreparer
+from clustersift.tables.columns import Column, Spelling
+from clustersift.tables.read.matrices import as_matrix
+from clustersift.tables.table import Matrix
 
 
 def shoppers(sizes=(300, 200, 100), seed=0):
@@ -27,15 +31,35 @@ def shoppers(sizes=(300, 200, 100), seed=0):
     return frame, group
 
 
-def explain_clusters(table, n_clusters=3, method=GlobalKMeans, **options):
-    matrix = TablePreparer().fit_transform(table) if isinstance(table, pd.DataFrame) else table
-    model = method(n_clusters).fit(matrix)
-    choice = model.choice_ if n_clusters == "auto" else None
-    return ClusterExplanation(table, matrix, model.labels_, model, choice=choice, **options)
+def with_names(table, names):
+    if sparse.issparse(table):
+        return as_matrix(table, names)
+    return table if names is None else pd.DataFrame(table, columns=names)
+
+
+def explain_clusters(table, n_clusters=3, method=GlobalKMeans, names=None):
+    """Frames are prepared, and matrices are taken as they are."""
+    scaling = "standard" if isinstance(table, pd.DataFrame) else "none"
+    table = with_names(table, names)
+    explanation = cluster_table(table, n_clusters, method=method(), scaling=scaling).explanation
+    explanation.choice = explanation.choice if n_clusters == "auto" else None
+    return explanation
+
+
+def explain_labels(frame, matrix, labels, model, sizes=None, n_rows=20_000):
+    """Explain labels of our own choosing, with every column in the role that its type suggests."""
+    sample = stratified_rows(labels, np.bincount(labels) if sizes is None else sizes, n_rows)
+    roles = {name: "category" if frame[name].dtype.kind == "O" else "number" for name in frame}
+    columns = [Column(name, role, "", Spelling()) for name, role in roles.items()]
+    table, matrix = ShownTable(frame.iloc[sample.rows], columns), matrix[sample.rows]
+    checks = Refitter(model, matrix, sample)
+    return ClusterExplanation(sample, table, matrix, pd.DataFrame(), checks, None)
 
 
 def explain_picks(table, target, count="auto", names=None, **options):
-    selector = StructureSelector(count) if target is None else SeparabilitySelector(count)
-    preparer = TablePreparer() if isinstance(table, pd.DataFrame) else None
-    picks = pick_columns(table, target, selector, preparer, names)
-    return SelectionExplanation(table, target, picks, names=names, target_name="y", **options)
+    table = with_names(table, names)
+    if target is not None and isinstance(table, Matrix):
+        table = as_matrix(table.values, table.names, pd.DataFrame({"y": target}))
+    elif target is not None:
+        table = pd.DataFrame(table).assign(y=np.asarray(target))
+    return select_columns(table, None if target is None else "y", count, **options).explanation

@@ -8,13 +8,11 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import make_blobs, make_circles
 
-from clustersift.explain.clusters import explanation as clusters
-from clustersift.explain.clusters.explanation import ClusterExplanation
-from clustersift.jobs.clustering.clarity import row_clarity
+from clustersift.jobs.clustering.job import cluster_table
 from clustersift.kernel.estimator import KernelSwarmClustering
 from clustersift.kmeans.global_kmeans import GlobalKMeans
 from clustersift.kmeans.weighted.estimator import WeightedGlobalKMeans
-from tests.explain.tables import explain_clusters, shoppers
+from tests.explain.tables import explain_clusters, explain_labels, shoppers
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +20,7 @@ def known():
     """The shoppers, explained by their true groups."""
     frame, group = shoppers()
     matrix = frame[["income", "age (years)"]].to_numpy() / [4_000, 2]
-    return frame, group, ClusterExplanation(frame, matrix, group, GlobalKMeans(3).fit(matrix))
+    return frame, group, explain_labels(frame, matrix, group, GlobalKMeans(3).fit(matrix))
 
 
 def test_traits_are_medians_and_shares_in_the_files_units(known):
@@ -87,13 +85,13 @@ def test_cuts_through_a_round_cloud_are_unstable():
 
 
 def test_clarity_compares_the_two_nearest_centres():
-    model = GlobalKMeans(2).fit([[-1.0], [1], [9], [11]])
-    np.testing.assert_allclose(row_clarity(model, [[0.0], [2], [5]]), [1, 0.75, 0], atol=1e-6)
+    result = cluster_table(np.array([[-2.5], [0], [2.5], [9.5], [10.5]]), 2, method="kmeans")
+    np.testing.assert_allclose(result.clarity[:3], [1 - 2.5 / 12.5, 1, 1 - 2.5 / 7.5], atol=1e-6)
 
 
 def test_clarity_of_the_kernel_method_follows_the_shapes():
     X, _ = make_circles(300, factor=0.3, noise=0.03, random_state=0)
-    assert row_clarity(KernelSwarmClustering(2).fit(X), X).min() > 0.8
+    assert cluster_table(X, 2, method="kernel").clarity.min() > 0.8
 
 
 def test_the_map_never_stretches_a_distance():
@@ -104,12 +102,13 @@ def test_the_map_never_stretches_a_distance():
     assert points.var(axis=0).sum() / (plane[:, 0] @ plane[:, 0]) > 0.9 * X.var(axis=0).sum()
 
 
-def test_a_sample_keeps_a_tiny_cluster_and_exact_sizes(monkeypatch):
-    monkeypatch.setattr(clusters, "PROFILE_ROWS", 300)
+def test_a_sample_keeps_a_tiny_cluster_and_exact_sizes():
     frame, group = shoppers((6000, 3000, 8))
     matrix = frame[["income", "age (years)"]].to_numpy() / [4_000, 2]
     model = GlobalKMeans(3).fit(matrix)
-    explanation = ClusterExplanation(frame, matrix, group, model, sizes=[600_000, 300_000, 800])
+    explanation = explain_labels(
+        frame, matrix, group, model, np.array([600_000, 300_000, 800]), 300
+    )
     assert explanation.n_sampled < 320
     assert explanation.n_rows == 900_800
     assert (explanation.map.labels == 2).sum() == 8
@@ -143,7 +142,7 @@ def test_dates_are_told_as_dates():
     frame = pd.DataFrame({"joined": pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")})
     matrix = days[:, None].astype(float)
     model = GlobalKMeans(2).fit(matrix)
-    explanation = ClusterExplanation(frame, matrix, model.labels_, model)
+    explanation = explain_labels(frame, matrix, model.labels_, model)
     assert [each.name for each in explanation.profiles] == ["Early joined", "Late joined"]
     assert explanation.profiles[0].traits[0].value_text == "2020-02-19"
     cutoff = explanation.rules[0].text.removeprefix("joined ≤ ")
@@ -160,7 +159,7 @@ def test_any_small_table_is_explained(rows):
     frame = pd.DataFrame(rows, columns=["x", "y", "kind"])
     matrix = np.column_stack([frame[["x", "y"]].fillna(0), np.arange(len(frame))])
     model = GlobalKMeans(2).fit(matrix)
-    explanation = ClusterExplanation(frame, matrix, model.labels_, model)
+    explanation = explain_labels(frame, matrix, model.labels_, model)
     summary = explanation.to_frame()
     assert summary["size"].sum() == len(frame)
     assert summary["name"].is_unique

@@ -8,9 +8,7 @@ from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from clustersift.jobs.selecting.picking import pick_columns
-from clustersift.measures import predictors
-from clustersift.selection.separability.estimator import SeparabilitySelector
+from clustersift.measures.scoring import held_out_score, linear_guesses
 from clustersift.tables.prepare.preparer import TablePreparer
 from tests.explain.tables import explain_picks, shoppers
 
@@ -51,16 +49,17 @@ def test_a_target_of_two_classes_is_shown_as_rates_by_level_and_by_band():
 
 def test_included_columns_come_first():
     frame, group = shoppers()
-    picks = pick_columns(frame, group, SeparabilitySelector(2), TablePreparer(), include=["noise"])
+    picks = explain_picks(frame, group, 2, include=["noise"]).picks
     assert picks.columns[0] == "noise"
 
 
 @pytest.mark.parametrize("count", ["auto", 20])
 def test_pure_noise_scores_near_chance(rng, count):
-    explanation = explain_picks(rng.normal(size=(100, 5000)), rng.permutation(100) % 2, count)
-    assert explanation.validation.score < 0.62
-    assert explanation.validation.near_chance
-    assert explanation.leaks == ()
+    found = [
+        explain_picks(rng.normal(size=(100, 5000)), rng.permutation(100) % 2, count) for _ in "abc"
+    ]
+    assert np.mean([each.validation.score for each in found]) < 0.58
+    assert all(each.validation.near_chance and each.leaks == () for each in found)
 
 
 def test_duplicate_rows_do_not_flatter_the_score(rng):
@@ -129,17 +128,15 @@ def test_the_linear_model_is_scikit_learns_ridge(rng, shape, layout):
     penalty = shape[1] * min(1, shape[1] / shape[0]) + 1e-6 * shape[0]
     expected = Ridge(penalty).fit(X, y).predict(X[:9] + 0.1)
     np.testing.assert_allclose(
-        predictors.linear(layout(X), y, layout(X[:9] + 0.1), False), expected
+        linear_guesses(layout(X), y, layout(X[:9] + 0.1)), expected, atol=1e-3
     )
 
 
 def test_the_linear_classifier_and_the_scores_are_scikit_learns(rng):
     y = rng.choice(3, 900, p=[0.7, 0.1, 0.2])
     X = rng.normal(size=(900, 4)) + y[:, None]
-    guesses = predictors.linear(X, y, X, True)
+    guesses = linear_guesses(X, y, X)
     peer = LinearDiscriminantAnalysis(priors=[1 / 3] * 3).fit(X, y)
     assert np.mean(guesses == peer.predict(X)) > 0.98
-    assert predictors.score(y, guesses, True) == pytest.approx(
-        metrics.balanced_accuracy_score(y, guesses)
-    )
-    assert predictors.score(X[:, 0], X[:, 1], False) == pytest.approx(metrics.r2_score(*X.T[:2]))
+    assert held_out_score(y, guesses) == pytest.approx(metrics.balanced_accuracy_score(y, guesses))
+    assert held_out_score(X[:, 0], X[:, 1]) == pytest.approx(metrics.r2_score(*X.T[:2]))

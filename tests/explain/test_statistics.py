@@ -10,20 +10,22 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import f1_score
 
+from clustersift.engine.sampling import stratified_rows
 from clustersift.explain import wording
 from clustersift.explain.bins import MISSING, as_column
 from clustersift.explain.clusters.rules import find_rule
 from clustersift.explain.contrasts import contrast
-from clustersift.explain.sampling import stratified_sample, weights_for
-from clustersift.jobs.clustering.stability import best_overlaps
+from clustersift.jobs.clustering.checks import best_overlaps
 from clustersift.measures.folds import make_folds
 
 TESTS = {"≤": operator.le, ">": operator.gt, "=": operator.eq, "≠": operator.ne}
 
 
 def rule_for(frame, inside):
-    columns = [as_column(name, frame[name]) for name in frame]
-    folds = make_folds(frame, inside, 3)
+    columns = [
+        as_column(name, frame[name], "category" if name == "kind" else "number") for name in frame
+    ]
+    folds = make_folds(frame, inside.astype(int), 3)
     rule = find_rule(columns, np.arange(len(frame)), inside, np.ones(len(frame)), folds)
     passed = [TESTS[each.operator](frame[each.column], each.value) for each in rule.conditions]
     return rule, np.all(passed, axis=0)
@@ -33,7 +35,7 @@ def test_strength_and_lean_are_the_kolmogorov_smirnov_and_mann_whitney_statistic
     rng = np.random.default_rng(0)
     labels = rng.integers(2, size=500)
     values = rng.poisson(5 + 3 * labels).astype(float)
-    found = contrast(as_column("x", pd.Series(values)), labels, 2, np.ones(500))
+    found = contrast(as_column("x", pd.Series(values), "number"), labels, 2, np.ones(500))
     ones, zeros = values[labels == 1], values[labels == 0]
     assert list(found.direction) == ["low", "high"]
     assert found.strength[1] == pytest.approx(stats.ks_2samp(ones, zeros).statistic)
@@ -44,7 +46,7 @@ def test_strength_and_lean_are_the_kolmogorov_smirnov_and_mann_whitney_statistic
 @given(st.integers(0, 10**6), st.sampled_from([1e-150, 1e-3, 1, 1e150]), st.sampled_from([0, 1e9]))
 def test_bins_follow_their_edges_in_any_units(seed, unit, origin):
     values = (origin + np.random.default_rng(seed).lognormal(size=400)) * unit
-    column = as_column("x", pd.Series(values))
+    column = as_column("x", pd.Series(values), "number")
     assert 40 < len(column.edges) < MISSING
     edges = np.r_[-np.inf, column.edges, np.inf]
     assert ((edges[column.codes] < values) & (values <= edges[column.codes + 1])).all()
@@ -86,11 +88,11 @@ def test_overlaps_are_jaccard_indices():
 @given(st.lists(st.integers(1, 3000), min_size=1, max_size=8))
 def test_a_sample_is_bounded_and_its_weights_restore_the_sizes(sizes):
     labels = np.repeat(np.arange(len(sizes)), sizes)
-    rows = stratified_sample(labels, 400, np.random.default_rng(0))
+    rows, _, _ = sample = stratified_rows(labels, np.array(sizes), 400)
     assert len(rows) <= 510
     assert (np.diff(rows) > 0).all()
     assert (np.bincount(labels[rows]) >= np.minimum(sizes, 12)).all()
-    weights = weights_for(labels[rows], np.array(sizes))
+    weights = sample.weights
     np.testing.assert_allclose(np.bincount(labels[rows], weights), sizes)
 
 

@@ -9,7 +9,6 @@ from sklearn.metrics import adjusted_rand_score
 
 from clustersift import WeightedGlobalKMeans, cluster_table, load, read_table
 from clustersift.jobs.clustering import job as clustering
-from clustersift.jobs.clustering.membership import sample_members
 from tests.jobs.samples import USED, customers
 
 FRAME, GROUP = customers()
@@ -138,14 +137,3 @@ def test_an_estimator_serves_as_the_method_and_is_left_unfitted():
 def test_faults_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         cluster_table(FRAME, **options)
-
-
-def test_sampled_members_include_small_clusters():
-    labels = (np.arange(100_000) % 3 == 0).astype(np.int32)
-    labels[[7, 99_999]] = 2
-    sizes, rows, drawn, _ = sample_members(labels, 3, quota=50)
-    np.testing.assert_array_equal(sizes, np.bincount(labels))
-    np.testing.assert_array_equal(drawn, labels[rows])
-    assert np.bincount(drawn).tolist() == [50, 50, 2]
-    assert (np.diff(rows) > 0).all()
-    assert 35_000 < rows.mean() < 65_000

@@ -208,5 +208,5 @@ def test_a_model_whose_parts_do_not_fit_is_refused():
     ):
         with pytest.raises(ValueError, match="wrong"):
             replace(part, **changes)
-    with pytest.raises(ValueError, match="needs 2 columns"):
+    with pytest.raises(ValueError, match="wrong columns"):
         assigner.predict(as_rows(np.ones((3, 5))))

@@ -30,7 +30,7 @@ def as_matrix(links):
 def test_every_search_finds_the_nearest_rows(n_columns, store, count):
     X = np.random.default_rng(0).normal(size=(200, n_columns))
     landmarks = Landmarks.of(store(X[:150]))
-    distances, found = landmarks.nearest(landmarks.measure(X), count)
+    distances, found = landmarks.index.nearest(landmarks.measure(X), count)
     expected = cdist(X, X[:150])
     np.testing.assert_array_equal(found, expected.argsort(axis=1)[:, :count])
     np.testing.assert_allclose(distances * landmarks.unit, np.sort(expected, axis=1)[:, :count])
@@ -39,10 +39,10 @@ def test_every_search_finds_the_nearest_rows(n_columns, store, count):
 def test_inverted_lists_find_each_landmark_and_most_neighbours():
     X, _ = make_blobs(1500, 12, centers=15, random_state=0)
     landmarks = Landmarks.of(X[:1000])
-    distances, found = InvertedLists(landmarks).nearest(landmarks.measure(X), 4)
+    distances, found = InvertedLists(landmarks.points).nearest(landmarks.measure(X), 4)
     np.testing.assert_array_equal(found[:1000, 0], np.arange(1000))
     assert not distances[:1000, 0].any()
-    assert np.mean(found == landmarks.nearest(landmarks.measure(X), 4)[1]) > 0.95
+    assert np.mean(found == landmarks.index.nearest(landmarks.measure(X), 4)[1]) > 0.95
 
 
 def test_links_follow_the_formula():
@@ -81,8 +81,8 @@ def test_cells_keep_every_link_and_never_span_a_gap():
 
 def test_bridges_are_a_minimum_spanning_tree():
     middles = np.random.default_rng(0).normal(size=(50, 3))
-    parents, _ = bridges(middles, np.zeros((50, 50), bool))
-    length = np.linalg.norm(middles - middles[parents], axis=1).sum()
+    first, second, _ = bridges(middles, np.zeros((50, 50), bool))
+    length = np.linalg.norm(middles[first] - middles[second], axis=1).sum()
     assert length == pytest.approx(minimum_spanning_tree(cdist(middles, middles)).sum())
 
 

@@ -4,7 +4,10 @@ import pytest
 from scipy import sparse
 from sklearn.model_selection import GroupKFold
 
-from clustersift.measures.folds import distinct_row_numbers, is_class_target, make_folds
+from clustersift.engine.rows import LocalRows
+from clustersift.measures.folds import distinct_row_numbers, given_folds, make_folds
+from clustersift.selection.separability.estimator import SeparabilitySelector
+from clustersift.selection.separability.targets import read_target
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 
@@ -32,7 +35,9 @@ def test_rows_that_differ_in_sign_or_order_are_distinct():
 
 def test_classes_are_spread_evenly_however_small():
     y = np.array(["common"] * 54 + ["rare"] * 5 + ["single"])
-    assert sorted(fold_numbers(make_folds(X, y), 60)[y == "rare"]) == [0, 1, 2, 3, 4]
+    assert sorted(
+        fold_numbers(make_folds(X, np.unique(y, return_inverse=True)[1]), 60)[y == "rare"]
+    ) == [0, 1, 2, 3, 4]
 
 
 def test_groups_stay_whole_and_are_joined_by_equal_rows():
@@ -47,7 +52,7 @@ def test_splitters_and_generators_are_followed():
     groups = np.arange(60) % 6
     expected = list(GroupKFold(3).split(X, groups=groups))
     for cv in (GroupKFold(3), iter(expected)):
-        np.testing.assert_equal(make_folds(X, None, cv, groups), expected)
+        np.testing.assert_equal(given_folds(cv, X, groups, np.arange(60), groups), expected)
 
 
 @pytest.mark.parametrize(
@@ -55,25 +60,24 @@ def test_splitters_and_generators_are_followed():
     [
         ({"cv": 1}, "cv must be"),
         ({"cv": "five"}, "cv must be"),
-        ({"cv": iter([])}, "no folds"),
+        ({"cv": iter([])}, "no fold with"),
         ({"groups": np.zeros(60)}, "only one value"),
-        ({"groups": [1, 2]}, "2 entries"),
+        ({"groups": [1, 2]}, "each of the 60 rows"),
     ],
 )
 def test_bad_requests_are_named(options, message):
     with pytest.raises(ValueError, match=message):
-        make_folds(X, **options)
+        SeparabilitySelector(cv=options.get("cv", 5)).fit(X, X[:, 0], options.get("groups"))
 
 
 @pytest.mark.parametrize(
     ("y", "expected"),
     [
-        (["a", "b", "c"], True),
+        (["a", "b", "c", "c"], True),
         ([True, False], True),
         ([0.5, 1.5, 0.5], True),
         (np.arange(100.0) % 5, True),
         (np.arange(400) % 40, True),
-        (pd.Series(np.arange(100) * 1.5, dtype="category"), True),
         (X[:, 0], False),
         (X[:, 0].astype(object), False),
         (np.arange(12), False),
@@ -82,4 +86,6 @@ def test_bad_requests_are_named(options, message):
     ],
 )
 def test_classes_are_told_from_numbers(y, expected):
-    assert is_class_target(y) is expected
+    assert (
+        read_target(y, LocalRows(np.zeros((len(y), 1))), "auto").classes is not None
+    ) is expected

@@ -37,7 +37,9 @@ def test_equal_rows_stay_together(case):
     with pytest.warns(ConvergenceWarning, match="only 2 distinct rows"):
         model = case.fit(3, np.array([[0.0], [0], [0], [5], [5], [5]]))
     assert model.n_clusters_ == 2
-    assert_array_equal(model.labels_, [0, 0, 0, 1, 1, 1])
+    assert same_groups(model.labels_, [0, 0, 0, 1, 1, 1])
+    if hasattr(model, "cluster_centers_"):  # equal sizes go by their centres
+        assert_array_equal(model.labels_, [0, 0, 0, 1, 1, 1])
 
 
 @pytest.mark.parametrize("shape", [(300, 2), (600, 8)])

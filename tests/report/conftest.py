@@ -1,7 +1,8 @@
 import pytest
 
-from clustersift.explain.source import ColumnNote, Provenance
+from clustersift.explain.source import Provenance
 from clustersift.kmeans.choice import ClusterChoice
+from clustersift.tables.columns import Column, Spelling
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
 HOSTILE = {
@@ -18,7 +19,7 @@ def hostile():
     frame, group = shoppers()
     frame["plan"] = frame.plan.map({"basic": '"><img src=x>', "plus": "_[/red]", "gold": "$金^$"})
     frame = frame.rename(columns=HOSTILE)
-    notes = tuple(ColumnNote(name, "number", "used", "[link=x]<b>why") for name in frame)
+    notes = tuple(Column(name, "number", "[link=x]<b>why", Spelling()) for name in frame)
     return frame, group, Provenance("</title><i>.csv", len(frame), 4, notes, ("<!-- a note",))
 
 

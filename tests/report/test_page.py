@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_blobs
 
-from clustersift.explain.source import ColumnNote, Provenance
+from clustersift.explain.source import Provenance
 from clustersift.report.page import cluster_page, for_notebook, selection_page
 from clustersift.report.text import printable
+from clustersift.tables.columns import Column, Spelling
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
 SOURCE = Provenance("shoppers.csv", 600, 4)
@@ -57,7 +58,7 @@ def test_the_smallest_tables_get_a_page(values, k):
 def test_identifiers_stay_off_the_page():
     frame = shoppers()[0]
     addresses = pd.DataFrame({"mail": [f"person{row}@example.org" for row in frame.index]})
-    explanation = explain_clusters(frame, identifiers=addresses)
+    explanation = explain_clusters(frame.join(addresses))
     first = explanation.typical_rows[0][0]
     assert first.identifiers == {"mail": addresses.mail[first.row]}
     assert "example.org" not in cluster_page(explanation, SOURCE)
@@ -65,7 +66,7 @@ def test_identifiers_stay_off_the_page():
 
 def test_many_clusters_and_columns_keep_the_page_small():
     X, _ = make_blobs(400, 120, centers=50, random_state=0)
-    notes = tuple(ColumnNote(f"column {j}", "number", "used") for j in range(20_000))
+    notes = tuple(Column(f"column {j}", "number", "", Spelling()) for j in range(20_000))
     source = Provenance("wide.csv", 400, 20_000, notes, ("A note." * 1000,) * 20_000)
     page = cluster_page(explain_clusters(pd.DataFrame(X).add_prefix("x"), 50), source)
     assert page.count("<article") == 50

@@ -6,20 +6,19 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 
-from clustersift.explain.selection.explanation import SelectionExplanation
-from clustersift.explain.source import ColumnNote, Provenance
-from clustersift.jobs.selecting.picking import pick_columns
+from clustersift.explain.source import Provenance
 from clustersift.kmeans.choice import ClusterChoice
-from clustersift.report.terminal import cluster_text, inspect_text, plain, selection_text
+from clustersift.report.terminal import cluster_text, inspect_text, rendered, selection_text
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.selection.structure.estimator import StructureSelector
+from clustersift.tables.columns import Column, Spelling
 from tests.explain.tables import explain_clusters, explain_picks, shoppers
 
 SOURCE = Provenance("shoppers.csv", 600, 4)
 
 
 def flat(renderable):
-    return " ".join(plain(renderable).split())
+    return " ".join(rendered(renderable).split())
 
 
 def test_clusters_come_with_sizes_and_values_in_the_files_units():
@@ -56,8 +55,8 @@ def test_picks_come_with_three_scores(picks):
 def test_a_patents_own_scores_are_not_called_shares(kind):
     X, y = load_iris(return_X_y=True)
     y = y if kind is SeparabilitySelector else None
-    picks = pick_columns(X, y, kind.as_published(n_features_to_select=2))
-    text = flat(selection_text(SelectionExplanation(X, y, picks), SOURCE))
+    explanation = explain_picks(X, y, 2, selector=kind.as_published())
+    picks, text = explanation.picks, flat(selection_text(explanation, SOURCE))
     assert f" {picks.adds[0]:.3g} " in text
     assert "patent's own criterion" in text
 
@@ -77,7 +76,7 @@ def test_users_text_stays_text(job, clusters, picks, source):
         "select": selection_text(picks, source),
         "inspect": inspect_text(source),
     }[job]
-    text = plain(shown, 200)
+    text = rendered(shown, Console(width=200, color_system=None))
     assert all(
         name in text for name in ("<script>alert(1)</script>", "$x^$ [bold]", "套餐 Société")
     )
@@ -86,9 +85,9 @@ def test_users_text_stays_text(job, clusters, picks, source):
 
 
 def test_inspect_lists_the_odd_columns_of_a_wide_table():
-    notes = [ColumnNote(f"g{j}", "number", "used") for j in range(20_000)]
-    notes[15_000] = ColumnNote("sample", "identifier", "set aside")
-    text = plain(inspect_text(Provenance("wide.csv", 10, 20_000, tuple(notes))))
+    notes = [Column(f"g{j}", "number", "", Spelling()) for j in range(20_000)]
+    notes[15_000] = Column("sample", "identifier", "", Spelling())
+    text = rendered(inspect_text(Provenance("wide.csv", 10, 20_000, tuple(notes))))
     assert "identifier" in text
     assert "19,700 with the role number" in text
 

@@ -1,6 +1,7 @@
 """Finding the table in a text file."""
 
 import bz2
+import csv
 import gzip
 import io
 import lzma
@@ -11,6 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from clustersift.errors import InputError
+from clustersift.tables.frames import assembled
 from clustersift.tables.read import sources
 from clustersift.tables.reading import open_table, read_table
 
@@ -71,7 +74,7 @@ SAME_TABLE = {
     "names in single quotes": "'name','size','cost'\n" + ROWS,
     "spaces and decimal commas": CLEAN.replace(",", " ").replace(".", ","),
     "series matrix": "!a,b,c\n!d,e,f\n!begin\n" + CLEAN + "!table_end\n",
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bzip2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(CLEAN),
@@ -206,7 +209,7 @@ def test_a_damaged_line_is_named(opened, before, damage, said):
         ('[{"a": 1}]', "is JSON"),
         ("<html><table>", "is HTML"),
         (bytes(range(256)) * 9, "not text"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),
     ],
 )
 def test_what_is_no_table_is_refused(opened, content, said):
@@ -253,7 +256,7 @@ def test_the_frame_can_be_edited(saved):
 def test_what_pandas_writes_is_read_back(rows, separator):
     frame = pd.DataFrame(rows, columns=["label", "value"]).assign(other=0.25)
     table = open_table(io.StringIO(frame.to_csv(sep=separator, index=False)))
-    assert table.cells["label"].tolist() == frame["label"].tolist()
+    assert assembled(table.original.columns)["label"].tolist() == frame["label"].tolist()
     assert table.frame["value"].tolist() == frame["value"].tolist()
 
 
@@ -261,6 +264,12 @@ def test_what_pandas_writes_is_read_back(rows, separator):
 def test_any_text_gives_a_table_or_a_clear_error(text):
     try:
         outcome = open_table(io.StringIO(text)).n_rows
-    except ValueError as error:
-        outcome = type(error) is ValueError and str(error).endswith(".")
+    except InputError as error:
+        outcome = str(error).endswith(".")
     assert outcome
+
+
+def test_a_long_cell_is_read_and_the_csv_modules_limit_stays(saved):
+    limit, long = csv.field_size_limit(), "word " * 40_000
+    assert read_table(saved(f'a,b\n1,"{long}"\n2,x\n3,x\n4,x\n'))["b"][0] == long.strip()
+    assert csv.field_size_limit() == limit < len(long)

@@ -88,11 +88,12 @@ def test_folders_named_by_a_key_give_a_column(tmp_path, customers):
 def test_a_lazy_table_is_understood_as_one_in_memory(folder):
     pytest.importorskip("dask.dataframe")
     lazy, whole = open_table(folder, lazy=True), open_table(folder)
-    assert (lazy.is_lazy, lazy.n_rows, lazy.columns) == (True, 60, whole.columns)
+    assert (lazy.rows.is_lazy, lazy.n_rows, lazy.columns) == (True, 60, whole.columns)
     assert lazy.frame.compute().to_dict("list") == whole.frame.to_dict("list")
 
 
 def test_a_missing_extra_says_what_to_install(folder, saved, monkeypatch):
+    monkeypatch.delitem(sys.modules, "clustersift.engine.lazy.frames", raising=False)
     for module in ("dask", "h5py"):
         monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ValueError, match=r'pip install "\.\[dask\]"'):

@@ -12,7 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from clustersift.tables import frames
+from clustersift.engine import frames
+from clustersift.tables.frames import assembled
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.reading import open_table
 from clustersift.tables.write.rows import write_rows
@@ -127,14 +128,14 @@ def test_one_new_row_is_read_as_in_training(opened, text):
     recipe = TablePreparer(columns=table.columns).fit(table.frame).recipe_
     meant = pd.DataFrame({"cost": [1210], "Region": [2], "paid": [1], "age": [np.nan]})
     new = opened(text, known=recipe.columns)
-    for frame in (new.frame, new.cells):
+    for frame in (new.frame, assembled(new.original.columns)):
         np.testing.assert_array_equal(recipe.transform(frame), recipe.transform(meant))
 
 
 def test_a_stray_word_leaves_a_coded_categorys_other_cells_alone(opened):
     table = opened("kind;x\n" + "(1);1,5\n2;2,5\n" * 4 + "oops;3\n")
     recipe = TablePreparer(columns=table.columns).fit(table.frame).recipe_
-    assert recipe.transform(table.cells)[-3:, 0].tolist() == [0, 1, 0.5]
+    assert recipe.transform(assembled(table.original.columns))[-3:, 0].tolist() == [0, 1, 0.5]
 
 
 def test_a_code_is_known_in_a_column_that_did_not_hold_it(opened):
@@ -163,8 +164,8 @@ def test_surprises_are_reported_and_lean_to_no_side(customers):
 
 def test_only_used_columns_are_needed_and_missing_ones_are_named(customers):
     recipe = TablePreparer().fit(customers).recipe_
-    part = recipe.keeping(["visits", "city"]).transform(customers[["city", "visits"]])
-    np.testing.assert_array_equal(part, recipe.transform(customers)[:, [0, 1, 2, 4]])
+    part = recipe.transform(customers[["visits", "active", "city", "balance"]])
+    np.testing.assert_array_equal(part, recipe.transform(customers))
     with pytest.raises(ValueError, match="lacks the columns 'city' and 'visits'"):
         recipe.transform(customers.drop(columns=["city", "visits"]))
 

@@ -67,7 +67,7 @@ def test_other_columns_settle_a_doubtful_number(opened):
 
 def test_a_number_in_doubt_needs_the_option(opened):
     text = "a;b\n1,234;1\n12;2\n"
-    with pytest.raises(ValueError, match=r"column 'a', 1,234 .* --decimal"):
+    with pytest.raises(ValueError, match=r"column 'a', 1,234 .* decimal=','"):
         opened(text)
     assert opened(text, decimal=",").frame["a"].tolist() == [1.234, 12]
     assert opened(text, decimal=".").frame["a"].tolist() == [1234, 12]
@@ -95,7 +95,7 @@ def test_times_of_day_are_read():
 
 def test_a_date_in_doubt_warns_until_the_option_is_given(saved):
     path = saved("day,x\n01/02/2024,1\n03/04/2024,5\n")
-    with pytest.warns(UserWarning, match="--day-first"):
+    with pytest.warns(UserWarning, match="day_first=True"):
         assert read_table(path)["day"].dt.month.tolist() == [1, 3]
     assert read_table(path, day_first=True)["day"].dt.month.tolist() == [2, 4]
 

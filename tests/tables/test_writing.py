@@ -7,9 +7,10 @@ import pytest
 from python_calamine import CalamineWorkbook
 from scipy import sparse
 
+from clustersift.tables.frames import assembled
 from clustersift.tables.reading import open_table, read_table
 from clustersift.tables.write.atomic import whole_file
-from clustersift.tables.write.rows import check_destination, write_rows, write_table
+from clustersift.tables.write.rows import check_destination, write_rows
 
 TEXT = (
     "id,card,level,said\n"
@@ -42,12 +43,12 @@ def test_typed_formats_keep_text_as_text_and_numbers_as_numbers(opened, tmp_path
     else:
         written = pd.read_parquet(path)
     levels = {"level": [1.5, -999, -999, 2.25, 3], "cluster": [0, 1, 2, 3, 4]}
-    assert written.to_dict("list") == table.cells.to_dict("list") | levels
+    assert written.to_dict("list") == assembled(table.original.columns).to_dict("list") | levels
 
 
 @pytest.mark.parametrize("name", ["t.csv", "t.TSV", "t.csv.gz", "t.xlsx", "t.parquet", "t"])
 def test_a_frame_survives_each_format(tmp_path, customers, name):
-    write_table(customers, tmp_path / name)
+    write_rows(open_table(customers), tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == [name]
     assert read_table(tmp_path / name).to_dict("list") == customers.to_dict("list")
 
@@ -55,7 +56,7 @@ def test_a_frame_survives_each_format(tmp_path, customers, name):
 def test_a_column_of_numbers_and_words_keeps_both_in_a_workbook(tmp_path):
     cells = [1.234, "n/a", "007", 5]
     write_rows(open_table(pd.DataFrame({"x": cells, "y": 1})), tmp_path / "o.xlsx")
-    assert open_table(tmp_path / "o.xlsx").cells["x"].tolist() == cells
+    assert assembled(open_table(tmp_path / "o.xlsx").original.columns)["x"].tolist() == cells
 
 
 def test_an_added_column_never_replaces_one(opened, tmp_path):
@@ -106,7 +107,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(saved, tmp_path, fa
 def test_a_replaced_file_stays_private(saved):
     path = saved("old")
     path.chmod(0o600)
-    write_table(pd.DataFrame({"a": [1]}), path)
+    write_rows(open_table(pd.DataFrame({"a": [1]})), path)
     assert (path.stat().st_mode & 0o777, path.read_text()) == (0o600, "a\n1\n")
 
 
@@ -122,5 +123,5 @@ def test_bad_destinations_are_refused_early(tmp_path, name, said):
 @pytest.mark.parametrize("cells", [np.zeros(2**20), ["x" * 40_000]])
 def test_what_excel_would_cut_short_is_refused(tmp_path, cells):
     with pytest.raises(ValueError, match=r"Write \.csv or \.parquet"):
-        write_table(pd.DataFrame({"a": cells}), tmp_path / "o.xlsx")
+        write_rows(open_table(pd.DataFrame({"a": cells})), tmp_path / "o.xlsx")
     assert not list(tmp_path.iterdir())

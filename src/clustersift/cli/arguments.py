@@ -1,5 +1,6 @@
 """The commands' arguments, under the job functions' names. Only those given are passed on."""
 
+import shlex
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from functools import partial
@@ -34,6 +35,21 @@ def make_parser() -> ArgumentParser:
         add_arguments(command)
         _reading(command)
     return parser
+
+
+def as_flag(name: str, value: object) -> str:
+    """Spell a job function's option as the command takes it."""
+    for add_arguments in _COMMANDS.values():
+        command = ArgumentParser()
+        add_arguments(command)
+        _reading(command)
+        for action in command._actions:
+            if action.dest == name and action.const in (None, value):
+                if isinstance(value, dict):
+                    value = " ".join(f"{key}={item}" for key, item in value.items())
+                given = value is not None and action.const is None
+                return action.option_strings[-1] + f" {shlex.quote(str(value))}" * given
+    raise KeyError(name)
 
 
 def _cluster(command: ArgumentParser) -> None:

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from itertools import permutations
 from pathlib import Path
-from typing import Any
 
+from clustersift.engine.arrays import PathLike
+from clustersift.errors import InputError
 from clustersift.tables.read.parquet import parquet_files
 from clustersift.tables.write.rows import check_destination
 
@@ -21,15 +22,15 @@ def check_outputs(
     inputs = [*_files_of(source), *also_read]
     for option, path in outputs.items():
         if str(path) == "-":
-            raise ValueError(f"{option} needs the path of a file; it cannot write to a pipe.")
+            raise InputError(f"{option} needs the path of a file; it cannot write to a pipe.")
         check_destination(path, inputs, table=option == TABLE_OPTION, lazy=lazy)
     places = {option: _real(path) for option, path in outputs.items()}
     for (option, place), (other, other_place) in permutations(places.items(), 2):
         if other_place.is_relative_to(place):
-            raise ValueError(f"{option} and {other} both write to {place}. Give each its own path.")
+            raise InputError(f"{option} and {other} both write to {place}. Give each its own path.")
     table = places.get(TABLE_OPTION)
     if table and table.suffix in ("", ".parquet", ".pq") and table.is_relative_to(_real(source)):
-        raise ValueError(
+        raise InputError(
             f"{outputs[TABLE_OPTION]} would become part of the input {source}. "
             "Give a path outside that folder."
         )
@@ -41,5 +42,5 @@ def _files_of(source: str) -> list[Path]:
     return parquet_files(source) or [Path(source).expanduser()]
 
 
-def _real(path: Any) -> Path:
+def _real(path: PathLike) -> Path:
     return Path(os.path.realpath(Path(path).expanduser()))

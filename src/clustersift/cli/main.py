@@ -2,9 +2,11 @@
 
 import sys
 from collections.abc import Sequence
+from contextvars import copy_context
 
 from clustersift.cli import process
-from clustersift.cli.arguments import make_parser
+from clustersift.cli.arguments import as_flag, make_parser
+from clustersift.errors import InputError, option_speller
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -13,7 +15,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with process.stopping_at_once(), process.sparing_collections():
             status = _run(arguments)
             sys.stdout.flush()
-    except (ValueError, OSError, MemoryError) as fault:
+    except (InputError, OSError, MemoryError) as fault:
         return process.status_after(fault)
     return status
 
@@ -29,5 +31,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         return process.FAULT
     from clustersift.cli.running import run
 
-    run(**settings)
+    with_flags = copy_context()
+    with_flags.run(option_speller.set, as_flag)
+    with_flags.run(run, **settings)
     return 0

@@ -54,11 +54,11 @@ class Narrator(event.Listener):
         """Print a line."""
         _tell(line)
 
-    def on_start(self, event: Any) -> None:
+    def on_start(self, event: event.Event) -> None:
         """Numba calls this only for a function that is not in its cache."""
         self.note(["Compiling for this machine. Later runs skip this step."])
 
-    def on_end(self, event: Any) -> None:
+    def on_end(self, event: event.Event) -> None:
         """Numba requires this."""
 
 

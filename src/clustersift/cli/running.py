@@ -7,17 +7,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, RichCast
 
 from clustersift.cli.destinations import check_outputs
 from clustersift.cli.messages import Narrator
 from clustersift.cli.process import stopping_tidily
 from clustersift.cli.scheduler import working_on
+from clustersift.errors import InputError
 from clustersift.jobs.clustering.job import cluster_table
 from clustersift.jobs.inspecting import inspect_table
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.jobs.model.file import load
 from clustersift.jobs.selecting.job import select_columns
+from clustersift.report.terminal import rendered
 from clustersift.tables.read.parquet import memory_needed
 
 WIDTH_WITHOUT_TERMINAL = 100
@@ -43,7 +45,7 @@ def run(
     """Run a command. Standard output stays empty unless every file was written."""
     outputs = {f"--{n}": Path(settings.pop(n)) for n in ("out", "report", "save") if n in settings}
     if clarity and "--out" not in outputs:
-        raise ValueError("--clarity adds a column to --out, so give that too.")
+        raise InputError("--clarity adds a column to --out, so give that too.")
     if "roles" in settings:
         settings["roles"] = dict(settings["roles"])
     with Narrator() as narrator:
@@ -65,7 +67,7 @@ def run(
 def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narrator) -> bool:
     if scheduler is not None:
         if wish is False or (Path(file).exists() and memory_needed(file) is None):
-            raise ValueError("--scheduler is for Parquet that is read in parts. Leave it out.")
+            raise InputError("--scheduler is for Parquet that is read in parts. Leave it out.")
         return True
     if wish is None and must_be_lazy(file):
         narrator.note(["The table may not fit in memory, so it is read in parts."])
@@ -95,13 +97,10 @@ def _as_json(result: Any) -> str:
     return json.dumps(result.to_dict(), indent=2, allow_nan=False)
 
 
-def _as_text(result: Any) -> str:
-    if not hasattr(result, "__rich__"):
+def _as_text(result: object) -> str:
+    if not isinstance(result, RichCast):
         return str(result)
-    console = Console(width=None if sys.stdout.isatty() else WIDTH_WITHOUT_TERMINAL)
-    with console.capture() as captured:
-        console.print(result)
-    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+    return rendered(result, Console(width=None if sys.stdout.isatty() else WIDTH_WITHOUT_TERMINAL))
 
 
 def _print(text: str) -> None:

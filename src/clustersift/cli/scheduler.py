@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clustersift.tables.wording import missing_extra
+from clustersift.errors import InputError, missing_extra
 
 CONNECT_SECONDS = 10
 
@@ -22,7 +22,7 @@ def working_on(address: str | None) -> Iterator[None]:
     except ImportError:
         raise missing_extra("--scheduler", "dask") from None
     if not address.strip():  # Dask would start a cluster of its own
-        raise ValueError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
+        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError, RuntimeError) as error:

@@ -3,6 +3,8 @@
 import msgspec
 import numpy as np
 
+from clustersift.engine.arrays import Array
+
 
 class Part(
     msgspec.Struct,
@@ -26,6 +28,6 @@ def require(holds: object, what: str) -> None:
         raise ValueError(f"the model has wrong {what}")
 
 
-def is_finite(array: np.ndarray, ndim: int) -> bool:
+def is_finite(array: Array, ndim: int) -> bool:
     """Tell whether an array has `ndim` axes and only finite floats."""
     return array.ndim == ndim and array.dtype.kind == "f" and bool(np.isfinite(array).all())

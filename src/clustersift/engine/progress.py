@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 Listener = Callable[[str, int, int], None]  # what is being done, steps done, steps in all
 
 _listener: ContextVar[Listener | None] = ContextVar("progress", default=None)
@@ -28,3 +29,9 @@ def tracked(description: str, items: Iterable[Item], total: int) -> Iterator[Ite
         if listener is not None:
             listener(description, done, total)
         yield item
+
+
+def quietly(function: Callable[[Item], Result], item: Item) -> Result:
+    """Run one of many steps, whose own progress would only flicker."""
+    with listening(None):
+        return function(item)

@@ -4,16 +4,25 @@ import mmap
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, reduce
-from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 from scipy import sparse
 
+from clustersift.engine.arrays import (
+    Array,
+    Block,
+    PerRow,
+    even_spans,
+    float_type,
+    is_sparse,
+    read_only,
+)
 from clustersift.engine.threads import in_order, serial_blas
 
-# What a pass receives: a read-only C-ordered array or a CSR array, of float32 or float64.
-Block = Any
+Pass: TypeAlias = Callable[..., Any]
+Merge: TypeAlias = Callable[[Any, Any], Any]
 
 BLOCK_CELLS = 2**19
 MAX_BLOCK_ROWS = 2**15
@@ -25,35 +34,6 @@ def add(first: Any, second: Any) -> Any:
     if isinstance(first, tuple):
         return tuple(a + b for a, b in zip(first, second, strict=True))
     return first + second
-
-
-def stack(parts: Sequence[Block]) -> Block:
-    """Join dense or sparse parts, one below the other."""
-    if sparse.issparse(parts[0]):
-        return sparse.vstack(parts, format="csr")
-    return np.concatenate(parts)
-
-
-def dense(block: Block) -> np.ndarray:
-    """Give a small matrix as an array."""
-    return block.toarray() if sparse.issparse(block) else block
-
-
-def unpacked(block: Block) -> Any:
-    """Give a block as compiled code takes it: the array, or CSR's (data, indices, indptr)."""
-    return block if isinstance(block, np.ndarray) else (block.data, block.indices, block.indptr)
-
-
-def read_only(array: np.ndarray) -> np.ndarray:
-    """Give a C-ordered view that cannot be written, since each other form would compile anew."""
-    view = np.ascontiguousarray(array).view(np.ndarray)
-    view.flags.writeable = False
-    return view
-
-
-def float_type(dtype: np.dtype) -> np.dtype:
-    """Give the type that blocks have: float32 stays, and all else becomes float64."""
-    return np.dtype(np.float32 if dtype == np.float32 else np.float64)
 
 
 class Rows(ABC):
@@ -81,25 +61,30 @@ class Rows(ABC):
         """How many values a row stores on average, as far as is known without a pass."""
         return self.n_columns
 
-    @abstractmethod
     def summarise(
-        self,
-        function: Callable[..., Any],
-        *shared: Any,
-        aligned: Sequence[Any] = (),
-        merge: Callable[[Any, Any], Any] = add,
+        self, function: Pass, *shared: object, aligned: Sequence[object] = (), merge: Merge = add
     ) -> Any:
         """Make a small summary of each block, and merge the summaries in block order."""
+        return self._summarise(function, shared, aligned, merge)
+
+    @abstractmethod
+    def _summarise(self, function: Pass, shared: tuple, aligned: Sequence, merge: Merge) -> Any: ...
 
     @abstractmethod
     def per_row(
-        self, function: Callable[..., Any], *shared: Any, dtype: Any, width: int | None = None
-    ) -> Any:
+        self, function: Pass, *shared: object, dtype: DTypeLike, width: int | None = None
+    ) -> PerRow:
         """Gather one value for each row, or `width` values."""
 
     @abstractmethod
-    def take(self, indices: np.ndarray) -> Block:
+    def take(self, indices: Array) -> Block:
         """Bring the rows with these ascending numbers into memory."""
+
+    def held(self, indices: Array) -> "LocalRows":
+        """As `take`, but with no copy if they are all the rows and are already here."""
+        if isinstance(self, LocalRows) and len(indices) == self.n_rows:
+            return self
+        return LocalRows(self.take(indices), self.n_threads)
 
 
 class LocalRows(Rows):
@@ -107,12 +92,12 @@ class LocalRows(Rows):
 
     is_lazy = False
 
-    def __init__(self, matrix: Any, n_threads: int = 1) -> None:
+    def __init__(self, matrix: Block, n_threads: int = 1) -> None:
         self.matrix = matrix
         self.n_threads = n_threads
         self.n_columns = matrix.shape[1]
         self.dtype = float_type(matrix.dtype)
-        self.is_sparse = sparse.issparse(matrix)
+        self.is_sparse = is_sparse(matrix)
         self.in_memory = not _is_mapped(matrix)
 
     @property
@@ -121,7 +106,11 @@ class LocalRows(Rows):
 
     @property
     def row_length(self) -> int:
-        return max(self.matrix.nnz // max(self.n_rows, 1), 1) if self.is_sparse else self.n_columns
+        return (
+            max(self.matrix.nnz // max(self.n_rows, 1), 1)
+            if is_sparse(self.matrix)
+            else self.n_columns
+        )
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -138,7 +127,7 @@ class LocalRows(Rows):
         return read_only(self.matrix[span].astype(self.dtype, order="C", copy=False))
 
     def each_block(
-        self, function: Callable[..., Any], *shared: Any, aligned: Sequence[Any] = ()
+        self, function: Pass, *shared: object, aligned: Sequence[Any] = ()
     ) -> Iterator[Any]:
         """Yield a pass's result for each block, in order."""
 
@@ -149,37 +138,24 @@ class LocalRows(Rows):
         with serial_blas():
             yield from in_order(run, self.spans, self.n_threads)
 
-    def summarise(
-        self,
-        function: Callable[..., Any],
-        *shared: Any,
-        aligned: Sequence[Any] = (),
-        merge: Callable[[Any, Any], Any] = add,
-    ) -> Any:
+    def _summarise(self, function: Pass, shared: tuple, aligned: Sequence, merge: Merge) -> Any:
         return reduce(merge, self.each_block(function, *shared, aligned=aligned))
 
     def per_row(
-        self, function: Callable[..., Any], *shared: Any, dtype: Any, width: int | None = None
-    ) -> np.ndarray:
+        self, function: Pass, *shared: object, dtype: DTypeLike, width: int | None = None
+    ) -> Array:
         values = np.empty(self.n_rows if width is None else (self.n_rows, width), dtype)
         for span, part in zip(self.spans, self.each_block(function, *shared), strict=True):
             values[span] = part
         return values
 
-    def take(self, indices: np.ndarray) -> Block:
+    def take(self, indices: Array) -> Block:
         if self.is_sparse:
             return self.matrix[indices].astype(self.dtype, copy=False)
         return np.ascontiguousarray(self.matrix[indices], dtype=self.dtype)
 
 
-def even_spans(count: int, longest: int) -> list[slice]:
-    """Cut `range(count)` into the fewest nearly equal slices of at most `longest`."""
-    n_spans = -(-count // longest)
-    edges = [count * part // max(n_spans, 1) for part in range(n_spans + 1)]
-    return [slice(start, stop) for start, stop in pairwise(edges)]
-
-
-def sparse_span(matrix: Any, span: slice) -> Any:
+def sparse_span(matrix: sparse.csr_array, span: slice) -> Block:
     """Give consecutive rows of a CSR matrix without copying their values."""
     starts = matrix.indptr[span.start : span.stop + 1]
     stored = slice(starts[0], starts[-1])
@@ -190,7 +166,7 @@ def sparse_span(matrix: Any, span: slice) -> Any:
     return part
 
 
-def _is_mapped(matrix: Any) -> bool:
+def _is_mapped(matrix: Block) -> bool:
     while isinstance(matrix, np.ndarray):
         matrix = matrix.base
     return isinstance(matrix, mmap.mmap)

@@ -5,14 +5,18 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import cache
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache, partial
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 import scipy.linalg  # noqa: F401  (loads the BLAS that compiled code calls, so that it is limited too)
 from threadpoolctl import ThreadpoolController
+
+from clustersift.engine.progress import quietly
+from clustersift.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,11 +25,15 @@ _this_thread = threading.local()
 
 
 def thread_count(n_jobs: int | None) -> int:
-    """Turn `n_jobs` into threads: None and -1 mean all usable cores, -2 all but one."""
+    """Turn `n_jobs` into threads: -1 means all usable cores, and -2 all but one.
+
+    None means all too, up to `OMP_NUM_THREADS`, by which joblib also tells its workers their share.
+    """
     if n_jobs is None:
-        return _usable_cores()
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(_usable_cores(), (limit.isdecimal() and int(limit)) or _usable_cores())
     if not isinstance(n_jobs, Integral) or n_jobs == 0:
-        raise ValueError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
+        raise InputError(f"n_jobs must be None or a whole number other than 0; got {n_jobs!r}.")
     return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + int(n_jobs))
 
 
@@ -37,13 +45,15 @@ def in_order(
     Only a few results wait at a time. A call from inside the pool runs inline.
     """
     if n_threads == 1 or len(items) < 2 or getattr(_this_thread, "in_pool", False):
-        yield from map(function, items)
+        yield from map(partial(quietly, function), items)
         return
+    # Work may queue only where the pool's own size keeps it to `n_threads`.
+    most = 2 * n_threads + 1 if n_threads >= _usable_cores() else n_threads
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
-            waiting.append(_pool(n_threads).submit(function, item))
-            if len(waiting) > 2 * n_threads:
+            waiting.append(_submit(function, item))
+            if len(waiting) == most:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
@@ -59,7 +69,7 @@ def at_once(function: Callable[[Item], Result], items: Sequence[Item]) -> list[R
     """
     if len(items) < 2 or getattr(_this_thread, "in_pool", False):
         return [function(item) for item in items]
-    others = [_pool(len(items)).submit(function, item) for item in items[1:]]
+    others = [_submit(function, item) for item in items[1:]]
     return [function(items[0]), *(future.result() for future in others)]
 
 
@@ -76,18 +86,23 @@ def serial_blas() -> Iterator[None]:
         _blas.release()
 
 
+def serial_openmp() -> AbstractContextManager[object]:
+    """Hold scikit-learn to this thread: GNU OpenMP's own threads do not survive a fork."""
+    return _libraries("openmp").limit(limits=1)
+
+
 class _BlasLimit:
     """The limit is process-wide, so the first holder sets it and the last one lifts it."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.holders = 0
-        self.limiter: Any = None
+        self.limits = ExitStack()
 
     def hold(self) -> None:
         with self.lock:
             if self.holders == 0:
-                self.limiter = _blas_libraries().limit(limits=1)
+                self.limits.callback(_libraries("blas").limit(limits=1).restore_original_limits)
                 _give_up_control()
             self.holders += 1
 
@@ -95,7 +110,7 @@ class _BlasLimit:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
-                self.limiter.restore_original_limits()
+                self.limits.close()
                 _give_up_control()
 
 
@@ -104,13 +119,13 @@ _blas = _BlasLimit()
 
 def _give_up_control() -> None:
     """threadpoolctl ignores other threads until the one that set a limit leaves a `with` block."""
-    with _blas_libraries().limit():
+    with _libraries("blas").limit():
         pass
 
 
 @cache
-def _blas_libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _libraries(kind: str) -> ThreadpoolController:
+    return ThreadpoolController().select(user_api=kind)
 
 
 @cache
@@ -119,10 +134,14 @@ def _usable_cores() -> int:
 
 
 @cache
-def _pool(n_threads: int) -> ThreadPoolExecutor:
+def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(
-        n_threads, "clustersift", initializer=lambda: setattr(_this_thread, "in_pool", True)
+        _usable_cores(), "clustersift", initializer=lambda: setattr(_this_thread, "in_pool", True)
     )
+
+
+def _submit(function: Callable[[Item], Result], item: Item) -> Future[Result]:
+    return _pool().submit(copy_context().run, quietly, function, item)
 
 
 def _forget_parents_threads() -> None:

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from clustersift.engine.rows import dense
+from clustersift.engine.arrays import Array, Block, dense
+from clustersift.errors import InputError
 from clustersift.explain import wording
+from clustersift.tables.columns import CATEGORY, NUMBER, Column, Spelling
+from clustersift.tables.parse.values import as_numbers
+from clustersift.tables.wording import listed
 
 N_BINS = 80
 MISSING = N_BINS  # the code of an empty cell, and of the rarest levels of a category
@@ -23,15 +28,14 @@ MISSING_LEVEL = "(missing)"
 class BinnedColumn:
     """Numbers and dates lie in bin i if `edges[i - 1] < value <= edges[i]`; a level is its bin.
 
-    Dates are days since 1970. A column of only 0 and 1 is a category. A number with a handful of
-    values also has them as `levels`.
+    Dates are days since 1970. A number with a handful of values also has them as `levels`.
     """
 
     name: str
     kind: Literal["number", "date", "category"]
-    values: np.ndarray
-    codes: np.ndarray
-    edges: np.ndarray
+    values: Array
+    codes: Array
+    edges: Array
     levels: tuple[str, ...] = ()
     spread: float = 0.0
     averaged: bool = False  # so many ties that medians would hide the differences
@@ -48,39 +52,46 @@ class BinnedColumn:
             return str(np.datetime_as_string(moment, unit)).replace("T", " ")
         return wording.exact_number(value) if exact else wording.number(value, self.spread)
 
-    def counts(self, labels: np.ndarray, n_labels: int, weights: np.ndarray) -> np.ndarray:
+    def counts(self, labels: Array, n_labels: int, weights: Array) -> Array:
         """Give each label's weight in each bin, empty cells last."""
         cells = labels * (N_BINS + 1) + self.codes
         return np.bincount(cells, weights, n_labels * (N_BINS + 1)).reshape(n_labels, -1)
 
 
-def names_of(table: Any, names: Sequence[Any] | None) -> list[str]:
-    """Give the names of a frame's or a matrix's columns."""
-    if names is None:
-        names = table.columns if isinstance(table, pd.DataFrame) else range(table.shape[1])
-    return [str(name) for name in names]
+@dataclass(frozen=True)
+class ShownTable:
+    """Sampled rows in the file's own units: the used columns, with their roles."""
+
+    cells: pd.DataFrame | Block
+    columns: Sequence[Column]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns' names."""
+        return [column.name for column in self.columns]
+
+    def binned(self, positions: Sequence[int]) -> list[BinnedColumn]:
+        """Bin the columns at these positions."""
+        if isinstance(self.cells, pd.DataFrame):
+            cells = [self.cells.iloc[:, j] for j in positions]
+        else:
+            cells = list(map(pd.Series, dense(self.cells[:, list(positions)]).T))
+        pairs = zip((self.columns[j] for j in positions), cells, strict=True)
+        return [as_column(column.name, values, column.role) for column, values in pairs]
+
+    def named(self, name: str) -> BinnedColumn:
+        """Bin one column."""
+        if name not in self.names:
+            raise InputError(f"Column {name!r} was not used. Try one of {listed(self.names)}.")
+        return self.binned([self.names.index(name)])[0]
 
 
-def columns_of(table: Any, names: Sequence[str], positions: Sequence[int]) -> list[BinnedColumn]:
-    """Bin the columns at these positions of a frame or a matrix."""
-    if isinstance(table, pd.DataFrame):
-        return [as_column(names[j], table.iloc[:, j]) for j in positions]
-    block = dense(table[:, list(positions)])
-    return [as_column(names[j], pd.Series(block[:, at])) for at, j in enumerate(positions)]
-
-
-def as_column(name: str, cells: pd.Series) -> BinnedColumn:
-    """Bin one column, by its type."""
-    if cells.dtype.kind == "M":
-        days = (cells.dt.tz_localize(None) - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(days=1)
-        return _ordered(name, "date", days.to_numpy(float, na_value=np.nan))
-    if cells.dtype.kind not in "iuf":
+def as_column(name: str, cells: pd.Series, role: str) -> BinnedColumn:
+    """Bin a category or a number. A date in the role of a number is still told as a date."""
+    if role == CATEGORY:
         return _category(name, cells)
-    values = cells.to_numpy(float, na_value=np.nan)
-    values = np.where(np.isfinite(values), values, np.nan)
-    if (np.isnan(values) | (values == 0) | (values == 1)).all():
-        return _category(name, pd.Series(values))
-    return _ordered(name, "number", values)
+    values = np.asarray(as_numbers(cells, Spelling(NUMBER))[0], float)
+    return _ordered(name, "date" if cells.dtype.kind == "M" else "number", values)
 
 
 def _category(name: str, cells: pd.Series) -> BinnedColumn:
@@ -96,7 +107,7 @@ def _category(name: str, cells: pd.Series) -> BinnedColumn:
     return BinnedColumn(name, "category", values, codes, np.empty(0), tuple(words[i] for i in kept))
 
 
-def _ordered(name: str, kind: Literal["number", "date"], values: np.ndarray) -> BinnedColumn:
+def _ordered(name: str, kind: Literal["number", "date"], values: Array) -> BinnedColumn:
     known = np.sort(values[~np.isnan(values)])
     distinct, counts = np.unique(known, return_counts=True)
     if len(distinct) < 2:
@@ -114,7 +125,7 @@ def _ordered(name: str, kind: Literal["number", "date"], values: np.ndarray) -> 
     return BinnedColumn(name, kind, values, codes, edges, words, spread, averaged)
 
 
-def _edges(known: np.ndarray, distinct: np.ndarray) -> np.ndarray:
+def _edges(known: Array, distinct: Array) -> Array:
     """Give round thresholds near even quantiles, and in the widest gaps, where clusters end."""
     if len(distinct) <= N_BINS:
         low, high = distinct[:-1], distinct[1:]
@@ -129,7 +140,7 @@ def _edges(known: np.ndarray, distinct: np.ndarray) -> np.ndarray:
     return np.unique(_roundest(low[high > low], high[high > low]))
 
 
-def _roundest(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+def _roundest(low: Array, high: Array) -> Array:
     """Give a number of few digits from each `low` up to, but not at, each `high`."""
     decade = 10.0 ** np.floor(np.log10(high - low))
     best = low

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.explain import wording
 from clustersift.explain.bins import MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
 from clustersift.explain.clusters.profiles import typical_value
@@ -43,8 +44,8 @@ class Distribution:
 
     column: str
     groups: tuple[str, ...]
-    sizes: np.ndarray
-    values: np.ndarray
+    sizes: Array
+    values: Array
     levels: tuple[str, ...] = ()
     medians: tuple[str, ...] = ()
     ends: tuple[str, str] = ("", "")
@@ -56,7 +57,7 @@ class Distribution:
         return len(self.levels) == 2
 
 
-def heat_rows(contrast: Contrast, labels: np.ndarray, weights: np.ndarray) -> list[HeatRow]:
+def heat_rows(contrast: Contrast, labels: Array, weights: Array) -> list[HeatRow]:
     """Give a number's one row of the heat map, or a category's rows for its telling levels."""
     column, counts = contrast.column, contrast.counts
     if column.kind != "category":
@@ -84,7 +85,7 @@ def heat_rows(contrast: Contrast, labels: np.ndarray, weights: np.ndarray) -> li
 
 
 def distribution(
-    column: BinnedColumn, labels: np.ndarray, groups: Sequence[str], weights: np.ndarray
+    column: BinnedColumn, labels: Array, groups: Sequence[str], weights: Array
 ) -> Distribution:
     """Describe a column in each group. Rows of one group must weigh about the same."""
     levels, counts = column.levels, column.counts(labels, len(groups), weights)
@@ -119,7 +120,7 @@ def as_rates(found: Distribution, ranked: bool) -> Distribution:
     )
 
 
-def bands(column: BinnedColumn) -> tuple[np.ndarray, tuple[str, ...]]:
+def bands(column: BinnedColumn) -> tuple[Array, tuple[str, ...]]:
     """Put the rows into a few named groups by a column's levels, or by fifths of its values."""
     if column.kind == "category":
         names = [*column.levels[:MAX_LEVELS], "(other)"]
@@ -138,7 +139,7 @@ def bands(column: BinnedColumn) -> tuple[np.ndarray, tuple[str, ...]]:
     return labels, tuple(names[band] for band in present)
 
 
-def _span(column: BinnedColumn, rows: np.ndarray) -> str:
+def _span(column: BinnedColumn, rows: Array) -> str:
     values = column.values[rows]
     ends = [column.text(values.min()), column.text(values.max())] if len(values) else []
     return " to ".join(dict.fromkeys(ends))

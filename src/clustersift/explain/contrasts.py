@@ -1,15 +1,14 @@
 """How each cluster differs from the other rows, column by column."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from clustersift.engine.rows import dense
-from clustersift.explain.bins import MISSING, MISSING_LEVEL, N_BINS, BinnedColumn
-from clustersift.explain.sampling import indicators
+from clustersift.engine.arrays import Array, Block, dense, label_means
+from clustersift.explain.bins import MISSING, MISSING_LEVEL, N_BINS, BinnedColumn, ShownTable
+from clustersift.measures.scaling import Standardised
+from clustersift.tables.columns import NUMBER
 
 NEARLY_ALL = 0.9
 MIN_SCREENED = 60
@@ -26,22 +25,20 @@ class Contrast:
     """
 
     column: BinnedColumn
-    counts: np.ndarray
-    direction: np.ndarray  # "high", "low", "middle" or "level"
-    first: np.ndarray
-    last: np.ndarray
-    strength: np.ndarray
-    lean: np.ndarray
+    counts: Array
+    direction: Array  # "high", "low", "middle" or "level"
+    first: Array
+    last: Array
+    strength: Array
+    lean: Array
 
-    def holds(self, cluster: int) -> np.ndarray:
+    def holds(self, cluster: int) -> Array:
         """Tell which rows have values like this cluster's."""
         codes = self.column.codes
         return (self.first[cluster] <= codes) & (codes <= self.last[cluster])
 
 
-def contrast(
-    column: BinnedColumn, labels: np.ndarray, n_clusters: int, weights: np.ndarray
-) -> Contrast:
+def contrast(column: BinnedColumn, labels: Array, n_clusters: int, weights: Array) -> Contrast:
     """Compare each cluster with the other rows in one column."""
     counts = column.counts(labels, n_clusters, weights)
     own, others = shares(counts), shares(counts.sum(axis=0) - counts)
@@ -59,12 +56,12 @@ def contrast(
     return found
 
 
-def shares(counts: np.ndarray) -> np.ndarray:
+def shares(counts: Array) -> Array:
     """Scale counts so that each row adds up to 1, or stays 0."""
     return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1e-300)
 
 
-def _by_level(column: BinnedColumn, counts: np.ndarray, excess: np.ndarray) -> Contrast:
+def _by_level(column: BinnedColumn, counts: Array, excess: Array) -> Contrast:
     excess = excess[:, : len(column.levels)]
     # Being empty says less about a cluster than a value does.
     level = (excess * [0.5 if word == MISSING_LEVEL else 1 for word in column.levels]).argmax(
@@ -74,9 +71,7 @@ def _by_level(column: BinnedColumn, counts: np.ndarray, excess: np.ndarray) -> C
     return Contrast(column, counts, np.full(len(level), "level"), level, level, strength, strength)
 
 
-def _by_range(
-    column: BinnedColumn, counts: np.ndarray, own: np.ndarray, others: np.ndarray
-) -> Contrast:
+def _by_range(column: BinnedColumn, counts: Array, own: Array, others: Array) -> Contrast:
     # Empty cells take no side, but a column that is mostly empty says that much less.
     known = np.minimum(own.sum(axis=1), others.sum(axis=1))
     own, others = shares(own), shares(others)
@@ -100,35 +95,27 @@ def _by_range(
     )
 
 
-def telling_columns(table: Any, labels: np.ndarray, n_clusters: int) -> list[int]:
+def telling_columns(table: ShownTable, labels: Array, n_clusters: int) -> list[int]:
     """Give the positions of the columns worth a close look: all, unless the table is wide.
 
     Of a wide table's numbers, each cluster keeps those in which its mean is furthest out.
     """
     room = max(MIN_SCREENED, SCREENED_PER_CLUSTER * n_clusters)
-    numeric = np.ones(table.shape[1], bool)
-    if isinstance(table, pd.DataFrame):
-        numeric = np.array([dtype.kind in "biuf" for dtype in table.dtypes], bool)
+    numeric = np.array([c.role == c.spelling.kind == NUMBER for c in table.columns])
     if numeric.sum() <= room:
-        return list(range(table.shape[1]))
-    if isinstance(table, pd.DataFrame):
-        table = table.iloc[:, numeric].to_numpy(float, na_value=np.nan)
-    distances = np.abs(_standard_means(table, labels, n_clusters))
+        return list(range(len(numeric)))
+    matrix = table.cells
+    if isinstance(matrix, pd.DataFrame):
+        matrix = matrix.iloc[:, numeric].to_numpy(float, na_value=np.nan)
+    distances = np.abs(_standard_means(matrix, labels, n_clusters))
     in_turn = pd.unique(np.argsort(-distances, axis=1, kind="stable")[:, :room].T.ravel())
     return sorted([*np.flatnonzero(numeric)[in_turn[:room]], *np.flatnonzero(~numeric)])
 
 
-def _standard_means(matrix: Any, labels: np.ndarray, n_clusters: int) -> np.ndarray:
-    """Give each cluster's mean in each column as a z-score."""
-    if sparse.issparse(matrix):
-        matrix = sparse.csr_array(matrix, dtype=float)
-    else:
-        known = np.isfinite(matrix)
-        matrix = np.where(known, matrix, 0.0)
-        matrix -= matrix.sum(axis=0) / np.maximum(known.sum(axis=0), 1)
-        matrix *= known / np.maximum(np.abs(matrix).max(axis=0), 1e-300)
-    mean = matrix.mean(axis=0)
-    deviation = np.sqrt(np.maximum((matrix * matrix).mean(axis=0) - mean**2, 0))
-    counts = np.maximum(np.bincount(labels, minlength=n_clusters), 1)
-    means = dense(indicators(labels, n_clusters) @ matrix) / counts[:, None]
-    return (means - mean) / np.where(deviation > 0, deviation, np.inf)
+def _standard_means(matrix: Block, labels: Array, n_clusters: int) -> Array:
+    """Give each cluster's mean in each column as a z-score. Empty cells lean to no side."""
+    if isinstance(matrix, np.ndarray) and not (known := np.isfinite(matrix)).all():
+        means = np.sum(matrix, axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
+        matrix = np.where(known, matrix, means)
+    table = Standardised.of(matrix)
+    return (dense(label_means(matrix, labels, n_clusters)) - table.mean) * table.scale

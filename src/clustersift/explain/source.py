@@ -2,15 +2,7 @@
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True)
-class ColumnNote:
-    """One column of the file: what it holds, what was done with it, and why."""
-
-    name: str
-    role: str
-    action: str
-    reason: str = ""
+from clustersift.tables.columns import Column
 
 
 @dataclass(frozen=True)
@@ -20,5 +12,5 @@ class Provenance:
     name: str
     n_rows: int
     n_columns: int
-    columns: tuple[ColumnNote, ...] = ()
+    columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()

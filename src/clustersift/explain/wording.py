@@ -8,9 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from clustersift.tables.wording import counted as counted
-from clustersift.tables.wording import joined as joined
-
 
 def number(value: float, spread: float = 0.0) -> str:
     """Write a value with the digits that matter in a column that varies by about `spread`."""
@@ -64,7 +61,7 @@ def brief(names: Sequence[str], longest: int = 30) -> list[str]:
     ]
 
 
-def json_ready(value: Any) -> Any:
+def json_ready(value: object) -> Any:
     """Turn nested tuples and NumPy numbers into JSON's types, and NaN into None."""
     if isinstance(value, dict):
         return {key: json_ready(item) for key, item in value.items()}

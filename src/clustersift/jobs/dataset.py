@@ -5,19 +5,20 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from clustersift.engine.inputs import as_rows, is_dask
-from clustersift.explain.source import ColumnNote, Provenance
+from clustersift.engine.arrays import Array, Block, Frame, Lazy, is_lazy
+from clustersift.engine.frames import FrameRows, sample_numbers
+from clustersift.engine.inputs import as_rows
+from clustersift.explain.bins import ShownTable
+from clustersift.explain.source import Provenance
 from clustersift.jobs.memory import must_be_lazy
-from clustersift.jobs.selecting.picking import Prepared
 from clustersift.tables.columns import (
-    CATEGORY,
     CONSTANT,
     DATE,
     IDENTIFIER,
@@ -27,7 +28,6 @@ from clustersift.tables.columns import (
     Column,
     Spelling,
 )
-from clustersift.tables.frames import rows_at, sample_numbers
 from clustersift.tables.names import matches, positions
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.prepare.recipe import Recipe
@@ -35,10 +35,12 @@ from clustersift.tables.reading import open_table
 from clustersift.tables.table import Matrix, Table
 from clustersift.tables.wording import joined, quoted
 
+TableLike: TypeAlias = object  # a path, a frame of any library, a matrix or AnnData
+
 _SET_ASIDE = (IDENTIFIER, DATE, TEXT, CONSTANT)
 
 
-def open_dataset(source: Any, *, lazy: bool | None = None, **reading: Any) -> "Dataset":
+def open_dataset(source: object, *, lazy: bool | None = None, **reading: Any) -> "Dataset":
     """Open what `open_table` takes. Parquet that would not fit in memory is read lazily."""
     lazy = must_be_lazy(source) if lazy is None else lazy
     table = open_table(source, lazy=lazy, **reading)
@@ -50,10 +52,28 @@ def open_dataset(source: Any, *, lazy: bool | None = None, **reading: Any) -> "D
     return FrameData(table, name)
 
 
-class Dataset(ABC):
-    """A table as a job sees it. `rows` are ascending row numbers, or None for all rows."""
+class Prepared(NamedTuple):
+    """A table as numbers, the file's columns that are in it, and what prepared them."""
 
-    def __init__(self, table: Any, name: str) -> None:
+    matrix: Block | Lazy
+    names: Sequence[str]
+    preparer: TablePreparer | None
+
+    @property
+    def sources(self) -> Array:
+        """For each column of the matrix, its place in `names`."""
+        return self.preparer.recipe_.sources if self.preparer else np.arange(len(self.names))
+
+    def positions(self, columns: Sequence[str]) -> Array:
+        """Give the matrix's columns that come from these columns of the file."""
+        wanted = set(columns)
+        return np.flatnonzero(np.array([name in wanted for name in self.names])[self.sources])
+
+
+class Dataset(ABC):
+    """A table as a job sees it. `rows` are ascending row numbers."""
+
+    def __init__(self, table: Table | Matrix, name: str) -> None:
         self.table, self.name = table, name
 
     @property
@@ -70,11 +90,11 @@ class Dataset(ABC):
         """Give these columns as a matrix, prepared as they were for an earlier fit."""
 
     @abstractmethod
-    def frame(self, names: Sequence[str] | None = None) -> Any:
-        """Give these columns in their own units; by default, those that `--out` writes."""
+    def frame(self, names: Sequence[str] | None = None) -> Frame:
+        """Give these columns in their own units; by default, those that `write` writes."""
 
     @abstractmethod
-    def shown(self, rows: np.ndarray | None) -> tuple[Any, pd.DataFrame]:
+    def shown(self, rows: Array) -> tuple[ShownTable, pd.DataFrame]:
         """Bring rows into memory for an explanation: their used and their identifying columns."""
 
     @abstractmethod
@@ -98,6 +118,11 @@ class Dataset(ABC):
         """The number of rows."""
         return self.table.n_rows
 
+    @property
+    def used(self) -> list[Column]:
+        """The columns that a fit sees."""
+        return [column for column in self.columns if column.used]
+
     def names_with(self, *roles: str) -> list[str]:
         """Give the columns that have one of these roles."""
         return [column.name for column in self.columns if column.role in roles]
@@ -114,8 +139,7 @@ class Dataset(ABC):
 
     def describe(self, notes: Sequence[str]) -> Provenance:
         """Give what a report says of the table."""
-        columns = tuple(ColumnNote(c.name, c.role, c.plan, c.reason) for c in self.columns)
-        return Provenance(self.name, self.n_rows, len(columns), columns, tuple(notes))
+        return Provenance(self.name, self.n_rows, len(self.columns), self.columns, tuple(notes))
 
 
 class FrameData(Dataset):
@@ -131,56 +155,41 @@ class FrameData(Dataset):
         preparer = TablePreparer(columns=self.columns, scaling=scaling, n_jobs=n_jobs)
         recipe = preparer.fit(self.table.sample).recipe_
         matrix = self.matrix(recipe.names, recipe, n_jobs)
-        return Prepared(matrix, recipe.names, recipe.sources, preparer)
+        return Prepared(matrix, recipe.names, preparer)
 
     def matrix(self, names: Sequence[str], recipe: Recipe | None, n_jobs: int | None) -> Any:
-        if recipe is None:
-            return self.frame(names)
-        matrix = recipe.transform(self.table.frame, n_jobs)
-        return _cut_at(matrix, self.table.edges) if is_dask(matrix) else matrix
+        return self.frame(names) if recipe is None else recipe.transform(self.table.rows, n_jobs)
 
-    def frame(self, names: Sequence[str] | None = None) -> Any:
+    def frame(self, names: Sequence[str] | None = None) -> Frame:
         return self.table.frame if names is None else self.table.frame[self.find(names)]
 
-    def shown(self, rows: np.ndarray | None) -> tuple[Any, pd.DataFrame]:
-        frame = self.table.frame
-        if rows is not None:
-            frame = rows_at(frame, rows, self.table.edges) if is_dask(frame) else frame.iloc[rows]
+    def shown(self, rows: Array) -> tuple[ShownTable, pd.DataFrame]:
+        frame = self.table.rows.take(rows)
         identifiers = frame[self.names_with(IDENTIFIER)]
         if frame.index.dtype.kind == "O" and frame.index.nlevels == 1:
             labels = frame.index.to_frame(name=frame.index.name or "row")
             identifiers = pd.concat([labels, identifiers], axis=1)
         unused = [column.name for column in self.columns if not column.used]
-        frame = frame.drop(columns=unused) if unused else frame
-        # An explanation goes by a column's type, and would average a category's codes.
-        coded = [name for name in self.names_with(CATEGORY) if frame[name].dtype.kind in "iufM"]
-        return frame.astype(dict.fromkeys(coded, "category")) if coded else frame, identifiers
+        return ShownTable(frame.drop(columns=unused) if unused else frame, self.used), identifiers
 
     def column(self, name: str) -> Any:
         return self.table.frame[name]
 
     def without_gaps(self, name: str) -> Self:
-        table = self.table
-        filled = table.frame[name].notnull()
-        if not table.is_lazy:
-            frame = table.frame if filled.all() else table.frame[filled.to_numpy()]
-            return type(self)(
-                replace(table, frame=frame, sample=frame, n_rows=len(frame)), self.name
-            )
-        edges = np.cumsum([0, *filled.map_partitions(np.count_nonzero).compute()])
-        frame = table.frame.map_partitions(_filled_rows, name, meta=table.frame._meta)
-        sample = _filled_rows(table.sample, name)
-        table = replace(table, frame=frame, sample=sample, n_rows=int(edges[-1]), edges=edges)
-        return type(self)(table, self.name)
+        step, table = partial(_filled_rows, name=name), self.table
+        filled = replace(table, rows=table.rows.filtered(step), sample=step(table.sample))
+        return type(self)(filled, self.name)
 
     def sampled(self) -> Self:
         sample = self.table.sample
-        return type(self)(replace(self.table, frame=sample, n_rows=len(sample)), self.name)
+        return type(self)(replace(self.table, rows=FrameRows(sample)), self.name)
 
     def preparation_notes(self, prepared: Prepared) -> list[str]:
         aside = [column for column in self.columns if column.role in _SET_ASIDE]
         names = joined([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
-        return [f"Set aside {names}."] * bool(aside) + list(prepared.preparer.notes_)
+        return [f"Set aside {names}."] * bool(aside) + list(
+            getattr(prepared.preparer, "notes_", ())
+        )
 
 
 class MatrixData(Dataset):
@@ -205,14 +214,14 @@ class MatrixData(Dataset):
 
     def prepare(self, scaling: str, n_jobs: int | None) -> Prepared:
         names = self.names_with(NUMBER)
-        return Prepared(self.table.take(names), names, np.arange(len(names)), None)
+        return Prepared(self.table.take(names), names, None)
 
     def matrix(self, names: Sequence[str], recipe: Recipe | None, n_jobs: int | None) -> Any:
         if recipe is None:
             return self.table.take(names)
         return recipe.transform(self.frame(names), n_jobs)
 
-    def frame(self, names: Sequence[str] | None = None) -> Any:
+    def frame(self, names: Sequence[str] | None = None) -> Frame:
         info = self.table.row_info
         if names is None:
             return info.set_index(info.columns[0]) if info.shape[1] else info
@@ -223,9 +232,9 @@ class MatrixData(Dataset):
                 frame[name] = info[name].array
         return frame[list(names)]
 
-    def shown(self, rows: np.ndarray | None) -> tuple[Any, pd.DataFrame]:
+    def shown(self, rows: Array) -> tuple[ShownTable, pd.DataFrame]:
         values, labels = self.table.take(self.names_with(NUMBER)), self.table.row_info.iloc[:, :1]
-        return (values, labels) if rows is None else (as_rows(values).take(rows), labels.iloc[rows])
+        return ShownTable(as_rows(values).take(rows), self.used), labels.iloc[rows]
 
     def column(self, name: str) -> Any:
         if name not in self.table.names:
@@ -238,7 +247,7 @@ class MatrixData(Dataset):
         return self if len(filled) == self.n_rows else self._of(self.table.values[filled], filled)
 
     def sampled(self) -> Self:
-        if not is_dask(self.table.values):
+        if not is_lazy(self.table.values):
             return self
         rows = sample_numbers(self.n_rows)
         return self._of(as_rows(self.table.values).take(rows), rows)
@@ -246,26 +255,21 @@ class MatrixData(Dataset):
     def preparation_notes(self, prepared: Prepared) -> list[str]:
         return ["The matrix is used as it is: nothing is filled, normalised or logged."]
 
-    def _of(self, values: Any, rows: np.ndarray) -> Self:
+    def _of(self, values: Block, rows: Array) -> Self:
         table = replace(self.table, values=values, row_info=self.table.row_info.iloc[rows])
         return type(self)(table, self.name, self.target)
 
 
-def _name_of(source: Any) -> str:
+def _name_of(source: object) -> str:
     if not isinstance(source, str | os.PathLike):
         return "Table"
     return "Standard input" if source == "-" else Path(source).absolute().name
 
 
-def _cut_at(matrix: Any, edges: np.ndarray) -> Any:
-    """Tell Dask the chunks' lengths, which every pass would otherwise count again."""
-    chunks = (tuple(np.diff(edges).tolist()), *matrix.chunks[1:])
-    return type(matrix)(matrix.dask, matrix.name, chunks, dtype=matrix.dtype)
-
-
 def _filled_rows(frame: pd.DataFrame, name: str) -> pd.DataFrame:
-    return frame[frame[name].notna().to_numpy()]
+    filled = frame[name].notna().to_numpy()
+    return frame if filled.all() else frame[filled]
 
 
-def _only_column(block: Any) -> np.ndarray:
+def _only_column(block: Block) -> Array:
     return block @ np.ones(1)

@@ -4,12 +4,12 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from clustersift.jobs.dataset import Dataset, open_dataset
+from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.report.terminal import inspect_text
 from clustersift.tables.columns import TARGET
 
 
-def inspect_table(table: Any, **reading: Any) -> "Inspection":
+def inspect_table(table: TableLike, **reading: Any) -> "Inspection":
     """Read a table and plan its preparation, but fit no method."""
     return Inspection(open_dataset(table, **reading))
 
@@ -19,7 +19,7 @@ class Inspection:
 
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
-        self._used = [column.name for column in dataset.columns if column.used]
+        self._used = [column.name for column in dataset.used]
         self._notes = list(dataset.table.notes)
         if self._used:
             scaling = "unless_shared" if dataset.names_with(TARGET) else "standard"
@@ -28,8 +28,8 @@ class Inspection:
     def __rich__(self) -> RenderableType:
         return inspect_text(self._dataset.describe(self._notes))
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give what `--json` prints."""
+    def to_dict(self) -> dict[str, object]:
+        """Give the answer, ready for JSON."""
         columns = [
             {"name": c.name, "role": c.role, "action": c.plan, "reason": c.reason}
             for c in self._dataset.columns

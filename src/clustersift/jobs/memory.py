@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from clustersift.tables.read.parquet import memory_needed
 
@@ -13,7 +12,7 @@ COPIES = 4
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-def must_be_lazy(source: Any) -> bool:
+def must_be_lazy(source: object) -> bool:
     """Tell whether `source` is Parquet that a job could not hold in memory."""
     needed = memory_needed(source)
     return needed is not None and COPIES * needed > memory_limit()

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import pandas as pd
 from rich.console import RenderableType
 
+from clustersift.engine.arrays import Frame, PathLike
 from clustersift.engine.parameters import check_choice
 from clustersift.explain.source import Provenance
 from clustersift.jobs.dataset import Dataset
 from clustersift.jobs.model.file import save_model
-from clustersift.report.terminal import plain
+from clustersift.report.terminal import rendered
 from clustersift.tables.write.atomic import whole_file
 
 if TYPE_CHECKING:
@@ -34,11 +35,11 @@ class Result(ABC):
         self._dataset = dataset
 
     @abstractmethod
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """Give the table that `write` writes, with typed columns."""
 
     @abstractmethod
-    def write(self, path: Any) -> list[str]:
+    def write(self, path: PathLike) -> list[str]:
         """Write the table in the format that the path's suffix names. Gives notes."""
 
     @abstractmethod
@@ -48,18 +49,18 @@ class Result(ABC):
     def _draw_page(self) -> str: ...
 
     @abstractmethod
-    def _answer(self) -> dict[str, Any]: ...
+    def _answer(self) -> dict[str, object]: ...
 
     def explain(self) -> str:
         """Give the answer in words, as the command prints it."""
-        return plain(self.__rich__())
+        return rendered(self.__rich__())
 
     def summary(self) -> pd.DataFrame:
         """Give one row for each cluster, or for each pick."""
         return self.explanation.to_frame()
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give what `--json` prints."""
+    def to_dict(self) -> dict[str, object]:
+        """Give the answer, ready for JSON."""
         always = {"n_rows": self.n_rows, "columns_used": self.columns_used}
         return always | self._answer() | self.explanation.to_dict() | {"notes": self.notes}
 
@@ -80,13 +81,13 @@ class Result(ABC):
         """The report, as one page that needs no network."""
         return self._draw_page()
 
-    def report(self, path: Any) -> None:
+    def report(self, path: PathLike) -> None:
         """Write the report."""
         page = self.html
         with whole_file(path, self._dataset.table.inputs) as temporary:
             temporary.write_text(page, encoding="utf-8")
 
-    def save(self, path: Any) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the model, for `load` and `clustersift apply`."""
         save_model(self.model, path, self._dataset.table.inputs)
 

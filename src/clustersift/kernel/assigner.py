@@ -1,18 +1,18 @@
 """A fitted kernel model as plain arrays: all that new rows need."""
 
-from collections.abc import Sequence
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from clustersift.engine.inputs import refuse_bad_values
+from clustersift.engine.arrays import Array, Block, Names, PerRow, dense
+from clustersift.engine.inputs import as_rows, refuse_bad_values
 from clustersift.engine.parts import Part, is_finite, require
-from clustersift.engine.rows import Block, Rows, dense
+from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kernel.graph.interpolation import Interpolation
 from clustersift.kernel.pca.projection import Projection
-from clustersift.kernel.swarm.flight import nearest_centres
-
-Names = Sequence[str] | None
+from clustersift.kmeans.assigner import Assigner
+from clustersift.measures.moments import summarise_columns
+from clustersift.measures.scaling import uniform_space
 
 # Takes rows to the space where they are clustered. None leaves them as they are.
 Embedder = Interpolation | Projection | None
@@ -25,36 +25,39 @@ class KernelAssigner(Part, frozen=True, tag="embedded centres"):
     """
 
     embedder: Embedder
-    centres: np.ndarray
-    numbers: np.ndarray
+    centres: Array
+    numbers: Array
 
     def __post_init__(self) -> None:
         require(is_finite(self.centres, 2) and self.centres.size, "centres")
         require(self.embedder is None or self.embedder.width == self.centres.shape[1], "centres")
-        require(self.numbers.ndim == 1 and self.numbers.dtype.kind == "i", "cluster numbers")
-        in_order = np.sort(self.numbers)
-        require(np.array_equal(in_order, np.arange(len(self.centres))), "cluster numbers")
+        require(self.in_embedding, "clusters")
+
+    @cached_property
+    def in_embedding(self) -> Assigner:
+        """The clusters of rows that are already embedded."""
+        space = uniform_space(self.centres, summarise_columns(LocalRows(self.centres))).doubled()
+        return Assigner(space, np.array(space.points(self.centres)), None, self.numbers)
 
     @property
     def n_columns(self) -> int:
         """The number of columns that a row must have."""
         return self.centres.shape[1] if self.embedder is None else self.embedder.n_columns
 
-    def predict(self, rows: Rows, names: Names = None) -> Any:
+    def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""
-        return self._checked(rows).per_row(_labels, self, names, _threads(rows), dtype=np.int32)
+        return rows.per_row(_labels, self, names, _threads(rows), dtype=np.int32)
 
-    def transform(self, rows: Rows, names: Names = None) -> Any:
+    def distances(self, rows: Rows, names: Names = None) -> PerRow:
+        """Give each row's distance to each centre, in the embedding."""
+        return self.in_embedding.distances(as_rows(self.transform(rows, names), rows.n_threads))
+
+    def transform(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's place in the embedding."""
-        return embed_rows(self._checked(rows), self.embedder, names)
-
-    def _checked(self, rows: Rows) -> Rows:
-        if rows.n_columns != self.n_columns:
-            raise ValueError(f"The model needs {self.n_columns} columns; got {rows.n_columns}.")
-        return rows
+        return embed_rows(rows, self.embedder, names)
 
 
-def embed_rows(rows: Rows, embedder: Embedder, names: Names = None) -> Any:
+def embed_rows(rows: Rows, embedder: Embedder, names: Names = None) -> PerRow:
     """Embed all rows, lazily if they are lazy."""
     width = rows.n_columns if embedder is None else embedder.width
     dtype = np.float32 if isinstance(embedder, Interpolation) else np.float64
@@ -66,11 +69,10 @@ def _threads(rows: Rows) -> int:
     return 1 if rows.is_lazy else rows.n_threads
 
 
-def _embed(block: Block, embedder: Embedder, names: Names, n_threads: int) -> np.ndarray:
+def _embed(block: Block, embedder: Embedder, names: Names, n_threads: int) -> Array:
     refuse_bad_values(block, names)
     return dense(block) if embedder is None else embedder.embed(block, n_threads)
 
 
-def _labels(block: Block, model: KernelAssigner, names: Names, n_threads: int) -> np.ndarray:
-    embedded = _embed(block, model.embedder, names, n_threads)
-    return model.numbers[nearest_centres(embedded, model.centres)[0]]
+def _labels(block: Block, model: KernelAssigner, names: Names, n_threads: int) -> PerRow:
+    return model.in_embedding.predict(LocalRows(_embed(block, model.embedder, names, n_threads)))

@@ -3,33 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
 from sklearn.utils import Tags
 
-from clustersift.engine.inputs import column_names, new_rows, training_rows
-from clustersift.engine.parameters import (
-    check_choice,
-    check_cluster_count,
-    check_real,
-    check_whole,
-    generator,
-)
+from clustersift.engine.arrays import MatrixLike, PerRow, Seed
+from clustersift.engine.inputs import column_names, new_rows
+from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.threads import serial_blas
-from clustersift.kernel.fitting import KernelSettings, find_centres, label_rows
+from clustersift.kernel.fitting import KernelChoice, KernelSettings, find_centres, label_rows
 from clustersift.kernel.graph.fit import embed_by_neighbours
 from clustersift.kernel.pca.fit import embed_as_published
 from clustersift.kernel.pca.kernels import FORMULAS
-from clustersift.kmeans.choice import warn_of_shortfall
+from clustersift.kmeans.clusterer import Clusterer
 
 
-class KernelSwarmClustering(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
+class KernelSwarmClustering(Clusterer):
     """Clusters of any shape: embed the rows with a kernel, then let a particle swarm find centres.
 
     The default needs no tuning. It links each row to its neighbours, tries several widths of that
@@ -76,7 +63,7 @@ class KernelSwarmClustering(
     Attributes
     ----------
     labels_ : array of shape (n_rows,)
-        Clusters are numbered from 0 by falling size, and equal sizes by their first row.
+        Clusters are numbered from 0 by falling size, and equal sizes by their centres.
     embedding_ : array of shape (n_rows, n_components)
         The training rows as `transform` gives them. It and `labels_` are lazy for Dask input.
     embedding_centers_ : array of shape (n_clusters_, n_components)
@@ -96,7 +83,7 @@ class KernelSwarmClustering(
         n_clusters: int | str = 8,
         *,
         max_clusters: int = 20,
-        kernel: Any = "neighbours",
+        kernel: KernelChoice = "neighbours",
         gamma: float | None = None,
         degree: int = 3,
         coef0: float = 1.0,
@@ -111,7 +98,7 @@ class KernelSwarmClustering(
         patience: int | None = 10,
         inertia: float = 0.72,
         max_velocity: float = 0.2,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -141,12 +128,11 @@ class KernelSwarmClustering(
         return cls(**published | overrides)
 
     @serial_blas()
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Cluster the rows of X: an array, frame, sparse matrix, memory map or Dask collection."""
         settings = self._checked_settings()
         rng = generator(self.random_state)
-        rows, _ = training_rows(self, X)
-        check_cluster_count(self.n_clusters, self.max_clusters, rows.n_rows)
+        rows, _ = self._training_rows(X)
 
         embed = embed_by_neighbours if self.kernel == "neighbours" else embed_as_published
         embedded = embed(rows, settings, rng)
@@ -158,19 +144,14 @@ class KernelSwarmClustering(
         self.n_clusters_, self._n_features_out = self.embedding_centers_.shape
         self.kernel_description_ = embedded.description
         self.fitness_history_, self.n_iter_ = history, max(len(history) - 1, 1)
-        warn_of_shortfall(self, f"there are only {self.n_clusters_} distinct rows{embedded.seen}")
+        self._warn_of_shortfall(f"there are only {self.n_clusters_} distinct rows{embedded.seen}")
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: MatrixLike, y: object = None) -> PerRow:
         """Fit, and give `embedding_`."""
         return self.fit(X).embedding_.copy()
 
-    def predict(self, X: Any) -> Any:
-        """Give each row's cluster. The result is lazy if X is."""
-        rows = new_rows(self, X)
-        return self.assigner_.predict(rows, column_names(self))
-
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: MatrixLike) -> PerRow:
         """Give each row's place in the embedding. The result is lazy if X is."""
         rows = new_rows(self, X)
         return self.assigner_.transform(rows, column_names(self))
@@ -198,7 +179,6 @@ class KernelSwarmClustering(
         check_choice("optimizer", self.optimizer, ["swarm", "kmeans"])
         check_choice("init", self.init, ["global", "random"])
         check_whole("n_particles", self.n_particles, 1)
-        check_whole("max_iter", self.max_iter, 1)
         check_whole("patience", self.patience, 1, also=[None])
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)

@@ -1,15 +1,16 @@
 """Passes over all the rows, after a search on a sample of them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clustersift.engine.rows import Block, LocalRows, Rows
+from clustersift.engine.arrays import Array, Block, PerRow
+from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kmeans import passes
-from clustersift.kmeans.assigner import Assigner
+from clustersift.kmeans.assigner import Assigner, numbers_by_size
 from clustersift.kmeans.partition import EMPTY_SHARE, Clusters, Partition, Points
 from clustersift.kmeans.search.path import Level
-from clustersift.measures.space import Space
+from clustersift.measures.scaling import Space
 
 MOST_STREAMED_PASSES = 8
 # Labelling the rows at every k costs k**2 / 2 distances and k bytes a row, so it has limits.
@@ -20,7 +21,7 @@ MOST_STORED_LABELS = 2**27
 class StreamedPartition(Clusters):
     """A partition of rows that are not held: each `assign` is one full pass, with no bounds."""
 
-    def __init__(self, rows: Rows, weights: Any, space: Space, level: Level) -> None:
+    def __init__(self, rows: Rows, weights: PerRow | None, space: Space, level: Level) -> None:
         super().__init__(level.centres, level.metric, space.dtype)
         self.rows, self.weights, self.space = rows, weights, space
 
@@ -32,7 +33,7 @@ class StreamedPartition(Clusters):
         self.least_size = EMPTY_SHARE * float(sizes.sum())
 
 
-def exact_means(rows: LocalRows, space: Space, partition: Partition) -> np.ndarray:
+def exact_means(rows: LocalRows, space: Space, partition: Partition) -> Array:
     """Give the clusters' means from the rows as given, free of float32's rounding."""
     aligned = (partition.points.weights, partition.labels)
     shared = (space.doubled(), len(partition.centres))
@@ -46,10 +47,10 @@ class Model(NamedTuple):
 
     assigner: Assigner
     cost: float
-    labels: Any
+    labels: PerRow | None
 
 
-def label_path(rows: Rows, weights: Any, space: Space, path: list[Level]) -> list[Model]:
+def label_path(rows: Rows, weights: PerRow | None, space: Space, path: list[Level]) -> list[Model]:
     """Assign all rows at each k in one pass, and number each k's clusters by falling size.
 
     A k past the limits keeps its centres, but has no labels and NaN for a cost.
@@ -81,34 +82,31 @@ def _draft(space: Space, level: Level) -> Assigner:
     return Assigner(space, level.centres.astype(np.float64), metric, numbers)
 
 
-def _by_size(draft: Assigner, sizes: np.ndarray) -> tuple[Assigner, np.ndarray]:
-    """Drop centres without rows and number the rest. Equal sizes go by the centres' columns."""
-    ranked = np.argsort(-sizes)
-    if (np.diff(sizes[ranked]) == 0).any():
-        # Rounded, so that the order of adding up cannot decide between equal values.
-        ranked = np.lexsort([*draft.centres[:, :100].round(6).T[::-1], -sizes])
-    numbers = np.argsort(ranked).astype(np.int32)
-    kept = sizes > 0
+def _by_size(draft: Assigner, sizes: Array) -> tuple[Assigner, Array]:
+    """Drop centres without rows, and number the rest."""
+    numbers, kept = numbers_by_size(draft.centres, sizes), sizes > 0
     metric = None if draft.metric is None else draft.metric[kept]
     return Assigner(draft.space, draft.centres[kept], metric, numbers[kept]), numbers
 
 
-def _tally(block: Block, weights: Any, space: Space, level: Level) -> tuple[np.ndarray, ...]:
+def _tally(block: Block, weights: Array | None, space: Space, level: Level) -> tuple[Array, ...]:
     partition = Partition(Points(space.points(block), weights), *level)
     partition.assign()
     return partition.sums.sum(axis=0), partition.sizes.sum(axis=0)
 
 
 def _exact_sums(
-    block: Block, weights: np.ndarray, labels: np.ndarray, space: Space, n_clusters: int
-) -> tuple[np.ndarray, ...]:
+    block: Block, weights: Array, labels: Array, space: Space, n_clusters: int
+) -> tuple[Array, ...]:
     points = Points(space.points(block), weights)
     sums, sizes = np.zeros((n_clusters, points.n_columns)), np.zeros(n_clusters)
     passes.total_rows(points.packed, points.numbers, labels, points.weights, sums, sizes)
     return sums, sizes
 
 
-def _label(block: Block, weights: Any, out: Any, models: list[Assigner]) -> tuple[np.ndarray, ...]:
+def _label(
+    block: Block, weights: Array | None, out: Array | None, models: list[Assigner]
+) -> tuple[Array, ...]:
     """Give each model's cost and cluster sizes, and write the rows' places into `out`."""
     last = models[-1]
     points = Points(last.space.points(block), weights)

@@ -1,16 +1,12 @@
 """A fitted k-means model as plain arrays: all that new rows need."""
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block, Names, PerRow, dense
 from clustersift.engine.parts import Part, require
-from clustersift.engine.rows import Block, Rows, dense
+from clustersift.engine.rows import Rows
 from clustersift.kmeans.partition import Points
-from clustersift.measures.space import Space
-
-Names = Sequence[str] | None
+from clustersift.measures.scaling import Space
 
 
 class Assigner(Part, frozen=True, tag="centres"):
@@ -20,9 +16,9 @@ class Assigner(Part, frozen=True, tag="centres"):
     """
 
     space: Space
-    centres: np.ndarray
-    metric: np.ndarray | None
-    numbers: np.ndarray
+    centres: Array
+    metric: Array | None
+    numbers: Array
 
     def __post_init__(self) -> None:
         numbers, count = self.numbers, self.numbers.size
@@ -38,58 +34,64 @@ class Assigner(Part, frozen=True, tag="centres"):
         """The number of columns that a row must have."""
         return len(self.space.origin)
 
-    def in_public_order(self, per_centre: np.ndarray) -> np.ndarray:
+    def in_public_order(self, per_centre: Array) -> Array:
         """Sort values that have an entry for each centre by cluster number."""
         return per_centre[np.argsort(self.numbers)]
 
-    def predict(self, rows: Rows, names: Names = None) -> Any:
+    def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""
-        return self._checked(rows).per_row(_labels, self, names, dtype=np.int32)
+        return rows.per_row(_labels, self, names, dtype=np.int32)
 
-    def distances(self, rows: Rows, names: Names = None) -> Any:
+    def distances(self, rows: Rows, names: Names = None) -> PerRow:
         """Give the root of each row's cost in each cluster."""
         width = len(self.centres)
-        return self._checked(rows).per_row(_distances, self, names, dtype=rows.dtype, width=width)
+        return rows.per_row(_distances, self, names, dtype=rows.dtype, width=width)
 
-    def total_cost(self, rows: Rows, weights: Any, names: Names = None) -> float:
+    def total_cost(self, rows: Rows, weights: PerRow | None, names: Names = None) -> float:
         """Give the weighted sum of the rows' costs in their own clusters."""
-        return self._checked(rows).summarise(_total_cost, self, names, aligned=(weights,))
+        return rows.summarise(_total_cost, self, names, aligned=(weights,))
 
-    def nearest(self, points: Points) -> np.ndarray:
+    def nearest(self, points: Points) -> Array:
         """Give each point's centre, by its place in `centres`."""
         return points.nearest(self.centres, self.metric)
 
-    def cost_of(self, points: Points, places: np.ndarray) -> float:
+    def cost_of(self, points: Points, places: Array) -> float:
         """Add up the points' costs at these centres, in the user's units."""
         centres = self.centres.astype(points.dtype, copy=False)
         metric = None if self.metric is None else self.metric.astype(points.dtype, copy=False)
         total = float(points.weights @ points.costs(places, centres, metric))
         return total * self.space.unit * self.space.unit
 
-    def exact_points(self, block: Block, weights: Any = None, names: Names = None) -> Points:
+    def exact_points(
+        self, block: Block, weights: Array | None = None, names: Names = None
+    ) -> Points:
         """Give a block's coordinates in float64, whatever type the search worked in."""
         return Points(self.space.doubled().points(block, names), weights)
 
-    def _checked(self, rows: Rows) -> Rows:
-        if rows.n_columns != self.n_columns:
-            raise ValueError(f"The model needs {self.n_columns} columns; got {rows.n_columns}.")
-        return rows
+
+def numbers_by_size(centres: Array, sizes: Array) -> Array:
+    """Number clusters by falling size. Equal sizes go by their centres, first column first."""
+    ranked = np.argsort(-sizes)
+    if (np.diff(sizes[ranked]) == 0).any():
+        # Rounded, so that the order of adding up cannot decide between equal values.
+        ranked = np.lexsort([*centres[:, :100].round(6).T[::-1], -sizes])
+    return np.argsort(ranked).astype(np.int32)
 
 
-def _places(block: Block, model: Assigner, names: Names) -> np.ndarray:
+def _places(block: Block, model: Assigner, names: Names) -> Array:
     return model.nearest(Points(model.space.points(block, names)))
 
 
-def _labels(block: Block, model: Assigner, names: Names) -> np.ndarray:
+def _labels(block: Block, model: Assigner, names: Names) -> Array:
     return model.numbers.take(_places(block, model, names))
 
 
-def _total_cost(block: Block, weights: Any, model: Assigner, names: Names) -> float:
+def _total_cost(block: Block, weights: Array | None, model: Assigner, names: Names) -> float:
     places = _places(block, model, names)
     return model.cost_of(model.exact_points(block, weights), places)
 
 
-def _distances(block: Block, model: Assigner, names: Names) -> np.ndarray:
+def _distances(block: Block, model: Assigner, names: Names) -> Array:
     points = model.exact_points(block, names=names)
     centres = model.in_public_order(model.centres)
     metric = None if model.metric is None else model.in_public_order(model.metric)

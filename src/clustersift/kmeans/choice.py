@@ -1,14 +1,11 @@
 """Which number of clusters is best, and whether the rows form groups at all."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
-from clustersift.engine.rows import Block
+from clustersift.engine.arrays import Array, Block
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.choice_scores import ScoredPartition, judge_path, usefulness
 from clustersift.kmeans.partition import Points
@@ -55,27 +52,9 @@ class ClusterChoice:
         return self.best if self.grouped else 1
 
 
-class EdgeWarning(UserWarning):
-    """`n_clusters="auto"` may have been held back by `max_clusters`."""
-
-
-def warn_of_shortfall(clusterer: Any, cause: str) -> None:
-    """Warn from a clusterer's `fit` if it found fewer clusters than were asked for, or exist."""
-    asked, found = clusterer.n_clusters, clusterer.n_clusters_
-    if clusterer.choice_ is not None and clusterer.choice_.at_edge:
-        message = (
-            f"The best k is at the edge of the range, max_clusters={clusterer.max_clusters}. "
-            "A larger one may do better."
-        )
-        warnings.warn(message, EdgeWarning, stacklevel=4)
-    if asked != "auto" and found < asked:
-        message = f"Found {found} of the {asked} clusters asked for: {cause}."
-        warnings.warn(message, ConvergenceWarning, stacklevel=4)
-
-
 @serial_blas()
 def choose_clusters(
-    points: Block, weights: np.ndarray | None, path: Sequence[np.ndarray], rng: np.random.Generator
+    points: Block, weights: Array | None, path: Sequence[Array], rng: np.random.Generator
 ) -> ClusterChoice:
     """Choose among the k-means solutions in `path`, which has the centres for k = 1, 2, ...
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.kmeans.partition import Partition, Points
 
 STRAY_PARTING = 0.01  # clusters that part fewer pairs than this are one cluster and some strays
@@ -14,14 +15,14 @@ SHARPEST_KNEE = 100
 class ScoredPartition(NamedTuple):
     """One solution, measured on the sample."""
 
-    labels: np.ndarray
+    labels: Array
     error: float
     silhouette: float
     parting: float  # the share of pairs of rows that are in different clusters
-    loosest: np.ndarray  # the rows of the cluster with the largest error
+    loosest: Array  # the rows of the cluster with the largest error
 
 
-def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[ScoredPartition]:
+def judge_path(points: Points, path: Sequence[Array]) -> list[ScoredPartition]:
     """Measure each solution, up to the first that gives every distinct row its own cluster."""
     trials = []
     for centres in path:
@@ -31,7 +32,7 @@ def judge_path(points: Points, path: Sequence[np.ndarray]) -> list[ScoredPartiti
     return trials
 
 
-def _judge(points: Points, centres: np.ndarray) -> ScoredPartition:
+def _judge(points: Points, centres: Array) -> ScoredPartition:
     """Measure a solution in time linear in the rows.
 
     The silhouette takes root mean square distances to a cluster's rows for the mean ones, since
@@ -57,11 +58,11 @@ def _judge(points: Points, centres: np.ndarray) -> ScoredPartition:
     return ScoredPartition(labels, error, float(shares @ clarity), parting, loosest)
 
 
-def _all_equal(points: Points, rows: np.ndarray) -> bool:
+def _all_equal(points: Points, rows: Array) -> bool:
     return not abs(points.matrix[rows[1:]] - points.matrix[rows[:-1]]).sum()
 
 
-def usefulness(trials: Sequence[ScoredPartition]) -> np.ndarray:
+def usefulness(trials: Sequence[ScoredPartition]) -> Array:
     """Score the solutions from k = 2 up, given those from k = 1 up."""
     errors, silhouettes, partings = np.array([(t.error, t.silhouette, t.parting) for t in trials]).T
     # The first centres may go to a few wild rows. The error that those take away says nothing.
@@ -73,12 +74,12 @@ def usefulness(trials: Sequence[ScoredPartition]) -> np.ndarray:
     return (silhouettes * balance * knees**0.25)[1:]
 
 
-def _knees(errors: np.ndarray) -> np.ndarray:
+def _knees(errors: Array) -> Array:
     """From k = 2 up: how much faster log error falls with log k before each k than after it."""
     logs = np.log(np.maximum(errors, 1e-300))
     sizes = np.arange(2, len(errors))
 
-    def slopes(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    def slopes(low: Array, high: Array) -> Array:
         return np.maximum((logs[low - 1] - logs[high - 1]) / np.log(high / low), 1e-3)
 
     # The last step must be steep too, or k would take the credit for the fall at k - 1.

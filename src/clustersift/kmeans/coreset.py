@@ -1,16 +1,17 @@
-"""A weighted sample of the rows that keeps small clusters."""
+"""A coreset: a weighted sample of the rows that keeps small clusters."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clustersift.engine.rows import Block, LocalRows, Rows, dense
+from clustersift.engine.arrays import Array, Block, MatrixLike, dense
+from clustersift.engine.rows import LocalRows, Rows
+from clustersift.engine.sampling import affordable_rows, row_lots, uniform_rows
 from clustersift.kmeans.partition import Points
-from clustersift.measures.space import Space, middle, round_unit
+from clustersift.measures.scaling import Space, middle, round_unit
 
 PILOT_ROWS = 1024
-PILOT_CELLS = 2**22
 N_ANCHORS = 24
 MOST_BOOST = 256
 
@@ -18,17 +19,17 @@ MOST_BOOST = 256
 class Coreset(NamedTuple):
     """Rows' ascending numbers, their values as given, and how much weight each stands for."""
 
-    indices: np.ndarray
+    indices: Array
     points: Block
-    weights: np.ndarray
+    weights: Array
 
 
 def draw_coreset(
     rows: Rows,
     size: int,
     rng: np.random.Generator,
-    sample_weight: Any = None,
-    scale: np.ndarray | None = None,
+    sample_weight: MatrixLike | None = None,
+    scale: Array | None = None,
 ) -> Coreset:
     """Draw `size` rows, or take all if there are no more than that.
 
@@ -54,8 +55,8 @@ def draw_coreset(
     return Coreset(indices[kept], rows.take(indices[kept]), weights)
 
 
-def thinned(sample: Coreset, size: int, rng: np.random.Generator, scale: np.ndarray) -> Coreset:
-    """Give a covering sample of a sample, unless that is at most twice `size` already."""
+def thinned(sample: Coreset, size: int, rng: np.random.Generator, scale: Array) -> Coreset:
+    """Give a coreset of a coreset, unless that is at most twice `size` already."""
     if len(sample.indices) <= 2 * size:
         return sample
     thin = draw_coreset(LocalRows(sample.points), size, rng, sample.weights, scale)
@@ -64,16 +65,16 @@ def thinned(sample: Coreset, size: int, rng: np.random.Generator, scale: np.ndar
 
 class _Draw(NamedTuple):
     space: Space
-    anchors: np.ndarray
+    anchors: Array
     usual_cost: float
     size: int
     seed: int
 
 
-def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: np.ndarray | None) -> _Draw:
+def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: Array | None) -> _Draw:
     """Pick the anchors, and see how far from them a usual row lies."""
-    count = min(rows.n_rows, PILOT_ROWS, max(PILOT_CELLS // rows.n_columns, 4 * N_ANCHORS))
-    pilot = dense(rows.take(np.sort(rng.choice(rows.n_rows, count, replace=False))))
+    count = min(affordable_rows(PILOT_ROWS, 4 * rows.n_columns, 4 * N_ANCHORS), rows.n_rows)
+    pilot = dense(rows.take(uniform_rows(rows.n_rows, count, rng)))
     pilot = pilot[rng.permutation(count)]
     origin = middle(pilot)
     scale = np.ones(rows.n_columns) if scale is None else np.maximum(scale, 1e-300)
@@ -87,30 +88,29 @@ def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: np.ndarray | 
     return _Draw(space, anchors, usual_cost, size, int(rng.integers(2**62)))
 
 
-def _anchor_costs(points: Block, anchors: np.ndarray) -> np.ndarray:
+def _anchor_costs(points: Block, anchors: Array) -> Array:
     held = Points(points)
     return held.costs(held.nearest(anchors), anchors)
 
 
 def _draw_from_block(
-    block: Block, numbers: range, weights: np.ndarray | None, draw: _Draw
-) -> tuple[np.ndarray, ...]:
+    block: Block, numbers: range, weights: Array | None, draw: _Draw
+) -> tuple[Array, ...]:
     weights = np.ones(len(numbers)) if weights is None else weights
     remoteness = _anchor_costs(draw.space.points(block), draw.anchors) / draw.usual_cost
     chances = weights * np.minimum(1 + remoteness**2, MOST_BOOST)
-    stream = np.random.PCG64(draw.seed).advance(numbers.start)
-    priorities = chances / (1 - np.random.Generator(stream).random(len(numbers)))
+    priorities = chances / (1 - row_lots(numbers, draw.seed))
     indices = np.arange(numbers.start, numbers.stop)
     return _highest(draw.size + 1, (priorities, indices, weights, chances))
 
 
 def _merge_draws(
-    count: int, first: tuple[np.ndarray, ...], second: tuple[np.ndarray, ...]
-) -> tuple[np.ndarray, ...]:
+    count: int, first: tuple[Array, ...], second: tuple[Array, ...]
+) -> tuple[Array, ...]:
     return _highest(count, tuple(np.concatenate(pair) for pair in zip(first, second, strict=True)))
 
 
-def _highest(count: int, draws: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
+def _highest(count: int, draws: tuple[Array, ...]) -> tuple[Array, ...]:
     """Keep the rows of highest priority, in their order."""
     if len(draws[0]) <= count:
         return draws

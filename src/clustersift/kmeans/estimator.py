@@ -2,47 +2,34 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from clustersift.engine.columns import ColumnSummary
-from clustersift.engine.inputs import column_names, new_rows, row_weights, training_rows
-from clustersift.engine.parameters import check_cluster_count, check_real, check_whole, generator
+from clustersift.engine.arrays import MatrixLike, PerRow
+from clustersift.engine.inputs import column_names, new_rows
+from clustersift.engine.parameters import check_real, check_whole, generator
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
+from clustersift.engine.vectors import row_weights
+from clustersift.errors import InputError
 from clustersift.kmeans.all_rows import Model, label_path
-from clustersift.kmeans.choice import warn_of_shortfall
+from clustersift.kmeans.clusterer import Clusterer
 from clustersift.kmeans.search.fit import Found, Settings
+from clustersift.measures.moments import ColumnSummary
 
 
-class KMeansEstimator(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator, ABC
-):
+class KMeansEstimator(Clusterer, ABC):
     """A clusterer whose one fit holds a model for every k up to its own."""
-
-    n_clusters: int | str
-    max_clusters: int
-    n_candidates: int | str
-    max_iter: int
-    tol: float
-    random_state: Any
-    n_jobs: int | None
 
     @abstractmethod
     def _search(
         self,
         rows: Rows,
         columns: ColumnSummary,
-        weights: Any,
+        weights: PerRow | None,
         settings: Settings,
         rng: np.random.Generator,
     ) -> Found:
@@ -53,14 +40,12 @@ class KMeansEstimator(
         """Set the attributes that only this estimator has."""
 
     @serial_blas()
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None) -> Self:
         """Cluster the rows of X: an array, frame, sparse matrix, memory map or Dask collection."""
         check_whole("n_candidates", self.n_candidates, 1, also=["all"])
-        check_whole("max_iter", self.max_iter, 1)
         check_real("tol", self.tol, 0)
         rng = generator(self.random_state)
-        rows, columns = training_rows(self, X)
-        check_cluster_count(self.n_clusters, self.max_clusters, rows.n_rows)
+        rows, columns = self._training_rows(X)
         weights = row_weights(sample_weight, rows)
         most = min(int(self.max_clusters), rows.n_rows)
         settings = Settings(self.n_clusters, most, self.n_candidates, self.max_iter, self.tol)
@@ -74,7 +59,7 @@ class KMeansEstimator(
             cause = "the others lost all their rows"
         elif (metric := found.path[-1].metric) is not None and not metric[:, columns.varies].all():
             cause = "the weights went to columns that are constant within the clusters"
-        warn_of_shortfall(self, cause)
+        self._warn_of_shortfall(cause)
         return self
 
     def at(self, n_clusters: int) -> Self:
@@ -85,7 +70,7 @@ class KMeansEstimator(
         check_is_fitted(self)
         check_whole("n_clusters", n_clusters, 1)
         if n_clusters > len(self._models):
-            raise ValueError(
+            raise InputError(
                 f"This fit holds 1 to {len(self._models)} clusters; got {n_clusters}. "
                 "Fit with a larger n_clusters."
             )
@@ -94,17 +79,14 @@ class KMeansEstimator(
         smaller._adopt(self._models[:n_clusters])
         return smaller
 
-    def predict(self, X: Any) -> Any:
-        """Give each row's cluster. The result is lazy if X is."""
-        rows = new_rows(self, X)
-        return self.assigner_.predict(rows, column_names(self))
-
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: MatrixLike) -> PerRow:
         """Give each row's distance to each centre, as this estimator measures it."""
         rows = new_rows(self, X)
         return self.assigner_.distances(rows, column_names(self))
 
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+    def score(
+        self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None
+    ) -> float:
         """Give minus the sum of the rows' costs, so that higher is better."""
         rows = new_rows(self, X)
         weights = row_weights(sample_weight, rows)

@@ -1,10 +1,8 @@
 """`GlobalKMeans`."""
 
-from typing import Any
-
 import numpy as np
 
-from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.arrays import PerRow, Seed
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
@@ -19,7 +17,8 @@ from clustersift.kmeans.search.fit import (
     search_sample,
 )
 from clustersift.kmeans.search.path import N_CANDIDATES
-from clustersift.measures.space import uniform_space
+from clustersift.measures.moments import ColumnSummary
+from clustersift.measures.scaling import uniform_space
 
 
 class GlobalKMeans(KMeansEstimator):
@@ -74,7 +73,7 @@ class GlobalKMeans(KMeansEstimator):
         n_gambles: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-6,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -90,7 +89,7 @@ class GlobalKMeans(KMeansEstimator):
         self,
         rows: Rows,
         columns: ColumnSummary,
-        weights: Any,
+        weights: PerRow | None,
         settings: Settings,
         rng: np.random.Generator,
     ) -> Found:

@@ -1,21 +1,18 @@
 """Lloyd's iteration: assign the rows, update the clusters, and repeat."""
 
 from collections.abc import Callable
-from typing import Any
 
-import numpy as np
-
-from clustersift.engine.rows import Block
+from clustersift.engine.arrays import Array, Block
 from clustersift.engine.threads import serial_blas
-from clustersift.kmeans.partition import Partition, Points
+from clustersift.kmeans.partition import Clusters, Partition, Points
 
 # Updates a partition's clusters from its sums, and says whether they have settled.
-Update = Callable[[Any], bool]
+Update = Callable[[Clusters], bool]
 
 PATIENCE = 0.02
 
 
-def refine(partition: Any, update: Update, max_iter: int) -> int:
+def refine(partition: Clusters, update: Update, max_iter: int) -> int:
     """Run the iteration on a `Partition` or a `StreamedPartition`, and count its steps."""
     for step in range(1, max_iter):
         partition.assign()
@@ -38,14 +35,14 @@ def to_means_patiently(least_fall: float) -> Update:
     """
     falls: list[float] = []
 
-    def update(partition: Any) -> bool:
+    def update(partition: Clusters) -> bool:
         falls.append(partition.move_centres())
         return falls[-1] <= min(least_fall, PATIENCE * sum(falls))
 
     return update
 
 
-def converge(partition: Any, least_fall: float, max_iter: int) -> int:
+def converge(partition: Clusters, least_fall: float, max_iter: int) -> int:
     """Refine until a pass that trusts no bound changes next to nothing, and count the steps."""
     steps = 0
     while steps < max_iter:
@@ -60,11 +57,11 @@ def converge(partition: Any, least_fall: float, max_iter: int) -> int:
 @serial_blas()
 def refine_from(
     points: Block,
-    centres: np.ndarray,
-    weights: np.ndarray | None = None,
+    centres: Array,
+    weights: Array | None = None,
     max_iter: int = 100,
     tol: float = 1e-4,
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Array, Array]:
     """Run k-means from these centres on rows in memory, and give the labels and the centres.
 
     The rows are float32 or float64 and of order 1. `tol` is a share of the first squared error.

@@ -1,13 +1,14 @@
 """Rows shared out among centres: the state that Lloyd's iteration works on."""
 
 import copy
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 
-from clustersift.engine.rows import Block, LocalRows, even_spans, read_only, unpacked
+from clustersift.engine.arrays import Array, Block, even_spans, is_sparse, read_only, unpacked
+from clustersift.engine.rows import LocalRows
 from clustersift.engine.threads import at_once
 from clustersift.kmeans import passes
 
@@ -22,7 +23,7 @@ EMPTY_SHARE = 1e-13
 class Points:
     """Weighted rows in memory, in working coordinates and cut into blocks."""
 
-    def __init__(self, matrix: Block, weights: np.ndarray | None = None, n_threads: int = 1):
+    def __init__(self, matrix: Block, weights: Array | None = None, n_threads: int = 1):
         self.matrix = matrix
         self.n_rows, self.n_columns = matrix.shape
         self.dtype = matrix.dtype
@@ -32,10 +33,10 @@ class Points:
         self.numbers = np.arange(self.n_rows)
         self.row_length = LocalRows(matrix).row_length
         self.packed: Any = (
-            (*unpacked(matrix), self.n_columns) if sparse.issparse(matrix) else read_only(matrix)
+            (*unpacked(matrix), self.n_columns) if is_sparse(matrix) else read_only(matrix)
         )
 
-    def edges(self, n_clusters: int) -> np.ndarray:
+    def edges(self, n_clusters: int) -> Array:
         """Cut the rows into a power of two of blocks, each long enough to outweigh its sums."""
         shortest = max(BLOCK_ROWS, 16 * n_clusters * self.n_columns // self.row_length)
         n_blocks = min(1 << max((self.n_rows // shortest).bit_length() - 1, 0), MAX_BLOCKS)
@@ -49,11 +50,11 @@ class Points:
 
     def costs(
         self,
-        clusters: np.ndarray,
-        centres: np.ndarray,
-        metric: np.ndarray | None = None,
-        rows: np.ndarray | None = None,
-    ) -> np.ndarray:
+        clusters: Array,
+        centres: Array,
+        metric: Array | None = None,
+        rows: Array | None = None,
+    ) -> Array:
         """Give the cost of each row, or of each of `rows`, in the cluster named for it."""
         chosen = self.numbers if rows is None else rows
         costs, factors = np.empty(len(chosen)), centres[:0] if metric is None else metric
@@ -66,27 +67,31 @@ class Points:
         self.share(run, len(chosen), 8 * len(chosen) * (self.row_length + 8))
         return costs
 
-    def nearest(self, centres: np.ndarray, metric: np.ndarray | None = None) -> np.ndarray:
+    def nearest(self, centres: Array, metric: Array | None = None) -> Array:
         """Give each row's cheapest cluster."""
         partition = Partition(self, centres, metric, keep_sums=False)
         partition.assign()
         return partition.labels
 
 
-class Clusters:
+class Clusters(ABC):
     """Centres, their metric if they have one, and the sums of their rows in each block.
 
     With a metric, the sums of the columns are followed by the sums of their squares.
     """
 
-    sums: np.ndarray
-    sizes: np.ndarray
+    sums: Array
+    sizes: Array
     least_size: float
 
-    def __init__(self, centres: np.ndarray, metric: np.ndarray | None, dtype: np.dtype) -> None:
+    def __init__(self, centres: Array, metric: Array | None, dtype: np.dtype) -> None:
         self.centres = np.array(centres, dtype, order="C")
         self.metric = None if metric is None else np.array(metric, dtype, order="C")
         self.travel = np.zeros(len(centres), np.float32)
+
+    @abstractmethod
+    def assign(self) -> None:
+        """Give the rows their clusters, and bring the sums up to date."""
 
     def move_centres(self) -> float:
         """Move the centres to their rows' means, and give the fall in squared error."""
@@ -112,8 +117,8 @@ class Partition(Clusters):
     def __init__(
         self,
         points: Points,
-        centres: np.ndarray,
-        metric: np.ndarray | None = None,
+        centres: Array,
+        metric: Array | None = None,
         keep_sums: bool = True,
     ) -> None:
         super().__init__(centres, metric, points.dtype)
@@ -157,7 +162,7 @@ class Partition(Clusters):
         self.labels.fill(-1)
         self.n_due = self.points.n_rows
 
-    def impose(self, labels: np.ndarray) -> None:
+    def impose(self, labels: Array) -> None:
         """Start from these labels in place of a first `assign`."""
         points = self.points
         self.labels[:] = labels
@@ -165,16 +170,16 @@ class Partition(Clusters):
             points.packed, points.numbers, self.labels, points.weights, self.sums[0], self.sizes[0]
         )
 
-    def costs(self) -> np.ndarray:
+    def costs(self) -> Array:
         """Give each row's cost in its own cluster."""
         return self.points.costs(self.labels, self.centres, self.metric)
 
-    def losses(self) -> np.ndarray:
+    def losses(self) -> Array:
         """Give what each cluster's rows would lose by going to their runners-up."""
         extra = self.points.costs(self.rivals, self.centres) - self.costs()
         return np.bincount(self.labels, self.points.weights * extra, len(self.centres))
 
-    def with_centres(self, new: np.ndarray, costs: np.ndarray) -> Self:
+    def with_centres(self, new: Array, costs: Array) -> Self:
         """Add centres. Only the rows for which one comes first or second lose their bounds."""
         old = len(self.centres)
         grown = self._copy(

@@ -5,10 +5,9 @@ sum_j metric[h, j] * (x_j - centres[h, j])**2; a `metric` with no rows stands fo
 Only the three primitives at the top know how rows are stored.
 """
 
-from typing import Any
-
 import numpy as np
 
+from clustersift.engine.arrays import Array, Packed
 from clustersift.engine.compiling import by_layout, compiled
 
 TILE_ROWS = 256
@@ -17,7 +16,9 @@ TILE_CELLS = 2**16
 ROUNDINGS = 32
 
 
-def _dense_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, norms: Any) -> None:
+def _dense_products(
+    points: Packed, rows: Array, factors: Array, tile: Array, out: Array, norms: Array
+) -> None:
     """Set out[h, t] to factors[:, h] times row t, and its squares too if `factors` is that long."""
     n_columns = points.shape[1]
     if len(factors) > n_columns:
@@ -37,7 +38,9 @@ def _dense_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, n
     np.dot(factors.T, tile[: len(rows)].T, out)
 
 
-def _sparse_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, norms: Any) -> None:
+def _sparse_products(
+    points: Packed, rows: Array, factors: Array, tile: Array, out: Array, norms: Array
+) -> None:
     values, columns, starts, n_columns = points
     products = np.empty(len(out), out.dtype)
     for t in range(len(rows)):
@@ -67,7 +70,13 @@ def _sparse_products(points: Any, rows: Any, factors: Any, tile: Any, out: Any, 
 
 
 def _dense_costs(
-    points: Any, rows: Any, clusters: Any, centres: Any, metric: Any, norms: Any, out: Any
+    points: Packed,
+    rows: Array,
+    clusters: Array,
+    centres: Array,
+    metric: Array,
+    norms: Array,
+    out: Array,
 ) -> None:
     """Set out[t] to the cost of rows[t] in clusters[t], from differences where rows are dense."""
     for t in range(len(rows)):
@@ -83,7 +92,13 @@ def _dense_costs(
 
 
 def _sparse_costs(
-    points: Any, rows: Any, clusters: Any, centres: Any, metric: Any, norms: Any, out: Any
+    points: Packed,
+    rows: Array,
+    clusters: Array,
+    centres: Array,
+    metric: Array,
+    norms: Array,
+    out: Array,
 ) -> None:
     values, columns, starts, _ = points
     for t in range(len(rows)):
@@ -96,7 +111,9 @@ def _sparse_costs(
         out[t] = cost if cost > 1e-14 * norms[h] else 0.0
 
 
-def _add_dense(points: Any, rows: Any, clusters: Any, amounts: Any, sums: Any, sizes: Any) -> None:
+def _add_dense(
+    points: Packed, rows: Array, clusters: Array, amounts: Array, sums: Array, sizes: Array
+) -> None:
     """Add amounts[t] of rows[t] to clusters[t], with its squares too if `sums` is that wide."""
     n_columns = points.shape[1]
     for t in range(len(rows)):
@@ -108,7 +125,9 @@ def _add_dense(points: Any, rows: Any, clusters: Any, amounts: Any, sums: Any, s
             sums[h, np.uintp(n_columns + j)] += amount * points[i, j] * points[i, j]
 
 
-def _add_sparse(points: Any, rows: Any, clusters: Any, amounts: Any, sums: Any, sizes: Any) -> None:
+def _add_sparse(
+    points: Packed, rows: Array, clusters: Array, amounts: Array, sums: Array, sizes: Array
+) -> None:
     values, columns, starts, n_columns = points
     for t in range(len(rows)):
         h, amount = clusters[t], amounts[t]
@@ -125,7 +144,7 @@ _add_rows = by_layout(_add_dense, _add_sparse)
 
 
 @compiled
-def _centre_norms(centres: Any, metric: Any) -> Any:
+def _centre_norms(centres: Array, metric: Array) -> Array:
     """Give the cost of the zero row in each cluster."""
     norms = np.empty(len(centres))
     for h in range(len(centres)):
@@ -138,7 +157,7 @@ def _centre_norms(centres: Any, metric: Any) -> Any:
 
 
 @compiled
-def _expansion(centres: Any, metric: Any) -> Any:
+def _expansion(centres: Array, metric: Array) -> tuple[Array, Array]:
     """Write the costs as a matrix product: give its factors, and a tile to gather rows in."""
     n_clusters, n_columns = centres.shape
     width = 2 * n_columns if len(metric) else n_columns
@@ -154,7 +173,7 @@ def _expansion(centres: Any, metric: Any) -> Any:
 
 
 @compiled
-def _two_least(products: Any, offsets: Any, least: Any, nearest: Any) -> None:
+def _two_least(products: Array, offsets: Array, least: Array, nearest: Array) -> None:
     """For each column of `products` plus `offsets`, find the two least values and their rows."""
     first, second, winner, rival = least[0], least[1], nearest[0], nearest[1]
     for t in range(products.shape[1]):
@@ -175,7 +194,7 @@ def _two_least(products: Any, offsets: Any, least: Any, nearest: Any) -> None:
 
 @compiled
 def _find_due(
-    start: int, stop: int, travel: Any, labels: Any, rivals: Any, slack: Any, due: Any
+    start: int, stop: int, travel: Array, labels: Array, rivals: Array, slack: Array, due: Array
 ) -> tuple[int, int]:
     """Fill `due` with rows from `start` on. Give how many, and the row to go on from."""
     count = 0
@@ -192,17 +211,17 @@ def _find_due(
 
 @compiled
 def assign_rows(
-    points: Any,
-    weights: Any,
-    edges: Any,
-    centres: Any,
-    metric: Any,
-    travel: Any,
-    labels: Any,
-    rivals: Any,
-    slack: Any,
-    sums: Any,
-    sizes: Any,
+    points: Packed,
+    weights: Array,
+    edges: Array,
+    centres: Array,
+    metric: Array,
+    travel: Array,
+    labels: Array,
+    rivals: Array,
+    slack: Array,
+    sums: Array,
+    sizes: Array,
 ) -> int:
     """Move each row that is due to its cheapest cluster, and count the rows that were due.
 
@@ -265,7 +284,9 @@ def assign_rows(
 
 
 @compiled
-def move_centres(sums: Any, sizes: Any, least_size: float, centres: Any, travel: Any) -> float:
+def move_centres(
+    sums: Array, sizes: Array, least_size: float, centres: Array, travel: Array
+) -> float:
     """Merge the blocks' sums in order, move centres to the means, and give the fall in cost."""
     fall = 0.0
     total = np.empty(centres.shape[1])
@@ -288,20 +309,24 @@ def move_centres(sums: Any, sizes: Any, least_size: float, centres: Any, travel:
 
 @compiled
 def measure_rows(
-    points: Any, rows: Any, clusters: Any, centres: Any, metric: Any, out: Any
+    points: Packed, rows: Array, clusters: Array, centres: Array, metric: Array, out: Array
 ) -> None:
     """Set out[t] to the cost of rows[t] in clusters[t]."""
     _costs(points, rows, clusters, centres, metric, _centre_norms(centres, metric), out)
 
 
 @compiled
-def total_rows(points: Any, rows: Any, labels: Any, weights: Any, sums: Any, sizes: Any) -> None:
+def total_rows(
+    points: Packed, rows: Array, labels: Array, weights: Array, sums: Array, sizes: Array
+) -> None:
     """Add each of the rows to its cluster's sum and size."""
     _add_rows(points, rows, labels, weights, sums, sizes)
 
 
 @compiled
-def candidate_gains(points: Any, rows: Any, weights: Any, costs: Any, candidates: Any) -> Any:
+def candidate_gains(
+    points: Packed, rows: Array, weights: Array, costs: Array, candidates: Array
+) -> Array:
     """For each candidate centre, add up weights[t] * max(costs[t] - its distance**2, 0)."""
     plain = candidates[:0]
     candidate_norms = _centre_norms(candidates, plain)
@@ -326,15 +351,15 @@ def candidate_gains(points: Any, rows: Any, weights: Any, costs: Any, candidates
 
 @compiled
 def transfer_rows(
-    points: Any,
-    weights: Any,
-    rows: Any,
+    points: Packed,
+    weights: Array,
+    rows: Array,
     least_size: float,
-    centres: Any,
-    labels: Any,
-    rivals: Any,
-    sums: Any,
-    sizes: Any,
+    centres: Array,
+    labels: Array,
+    rivals: Array,
+    sums: Array,
+    sizes: Array,
 ) -> float:
     """Hartigan's step: move each row in turn to its runner-up, if that pays once both means follow.
 
@@ -368,7 +393,13 @@ def transfer_rows(
 
 @compiled
 def offer_rival(
-    cluster: int, offered: Any, distances: Any, travel: Any, labels: Any, rivals: Any, slack: Any
+    cluster: int,
+    offered: Array,
+    distances: Array,
+    travel: Array,
+    labels: Array,
+    rivals: Array,
+    slack: Array,
 ) -> None:
     """Make a new centre the runner-up of each row for which it comes closer than the last."""
     for i in range(len(labels)):

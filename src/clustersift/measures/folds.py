@@ -1,30 +1,26 @@
 """Folds for honest validation, and telling a target of classes from one of numbers."""
 
-from numbers import Integral
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from clustersift.engine.parameters import check_whole, generator
-from clustersift.engine.rows import Block, LocalRows
+from clustersift.engine.arrays import Array, Block, is_sparse, with_values
+from clustersift.engine.rows import LocalRows
+from clustersift.errors import InputError
 
-Fold = tuple[np.ndarray, np.ndarray]  # training rows, test rows
+Fold = tuple[Array, Array]  # training rows, test rows
+
+Splitter: TypeAlias = Any  # as scikit-learn's `cv`
 
 FEW_VALUES = 20
 MAX_CLASSES = 1000
 
 
-def is_class_target(y: Any) -> bool:
-    """Say whether a target without missing values names classes rather than measures an amount."""
-    series = pd.Series(y if isinstance(y, pd.Series) else np.ravel(y)).infer_objects()
-    if series.dtype.kind not in "iuf":
-        return True
-    return are_classes(*np.unique(series.to_numpy(np.float64), return_counts=True))
-
-
-def are_classes(values: np.ndarray, counts: np.ndarray) -> bool:
+def are_classes(values: Array, counts: Array) -> bool:
     """Decide from a target's distinct values, in ascending order, and their counts.
 
     Text and any two values are classes. So are a few whole numbers that repeat, and longer runs
@@ -39,81 +35,81 @@ def are_classes(values: np.ndarray, counts: np.ndarray) -> bool:
 
 
 def make_folds(
-    X: Any,
-    y: Any = None,
-    cv: Any = 5,
-    groups: Any = None,
-    *,
-    classes: bool | None = None,
-    random_state: Any = 0,
+    X: pd.DataFrame | Block,
+    classes: Array | None = None,
+    n_folds: int = 5,
+    groups: Array | None = None,
+    rng: np.random.Generator | int = 0,
 ) -> list[Fold]:
-    """Give (training rows, test rows) for a frame, an array or a sparse matrix.
+    """Give folds in which equal rows and rows of one group stay together.
 
-    With a number for `cv`, equal rows and rows of one group share a fold, and classes are spread
-    evenly, however small. There are fewer folds if there are too few rows or groups. A splitter
-    or an iterable of folds is followed as given. `classes` overrides `is_class_target(y)`.
+    Class codes are spread evenly, however few. There are fewer folds if there are too few rows.
     """
-    if groups is not None and len(groups) != X.shape[0]:
-        raise ValueError(f"groups has {len(groups)} entries, but there are {X.shape[0]} rows.")
-    if cv is not None and not isinstance(cv, Integral):
-        return _given_folds(X, y, cv, groups)
-    n_folds = 5 if cv is None else int(cv)
-    check_whole("cv", n_folds, 2)
-    if classes is None:
-        classes = y is not None and is_class_target(y)
-    strata = _codes(y) if classes else np.zeros(X.shape[0], np.intp)
-    fold_of = _deal(_units(X, groups, n_folds), strata, n_folds, generator(random_state))
+    strata = np.zeros(X.shape[0], np.intp) if classes is None else classes
+    fold_of = _deal(_units(X, groups, n_folds), strata, n_folds, np.random.default_rng(rng))
     return [
         (np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
         for fold in range(fold_of.max() + 1)
     ]
 
 
-def distinct_row_numbers(X: Any) -> np.ndarray:
+def given_folds(
+    cv: Splitter, X: Block, y: Array, numbers: Array, groups: Array | None
+) -> list[Fold]:
+    """Follow a splitter on the rows with these `numbers`, or folds that number the whole table."""
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(
+            f"cv must be a number of folds, a splitter or a list of folds; got {cv!r}."
+        )
+    if hasattr(cv, "test_fold"):  # PredefinedSplit
+        cv = cv.split()
+    if hasattr(cv, "split"):
+        cv, numbers = cv.split(X, y, groups), np.arange(len(y))
+    folds = [(_positions(train, numbers), _positions(test, numbers)) for train, test in cv]
+    if not (folds := [(train, test) for train, test in folds if len(train) and len(test)]):
+        raise InputError(
+            "cv gave no fold with both training and test rows. A generator serves only one fit."
+        )
+    return folds
+
+
+def _positions(part: ArrayLike, numbers: Array) -> Array:
+    part = np.asarray(part)
+    return np.flatnonzero(part[numbers] if part.dtype == bool else np.isin(numbers, part))
+
+
+def distinct_row_numbers(X: pd.DataFrame | Block) -> Array:
     """Number the distinct rows in order of first appearance, by a 64-bit hash of each."""
     if isinstance(X, pd.DataFrame):
         return _codes(pd.util.hash_pandas_object(X, index=False))
-    rows = LocalRows(sparse.csr_array(X) if sparse.issparse(X) else np.asarray(X))
+    rows = LocalRows(sparse.csr_array(X) if is_sparse(X) else np.asarray(X))
     salts = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64) * 2 + 1
     return _codes(rows.per_row(_hash_rows, salts, dtype=np.uint64))
 
 
-def scrambled(bits: np.ndarray) -> np.ndarray:
+def _scrambled(bits: Array) -> Array:
     """Mix 64-bit integers one to one, so that near values end far apart. Zero stays zero."""
     for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
         bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(multiplier)
     return bits ^ (bits >> np.uint64(31))
 
 
-def _hash_rows(block: Block, salts: np.ndarray) -> np.ndarray:
+def _hash_rows(block: Block, salts: Array) -> Array:
     values = block if isinstance(block, np.ndarray) else block.data
-    bits = scrambled(np.add(values, 0.0, dtype=np.float64).view(np.uint64))  # -0.0 becomes 0.0
+    bits = _scrambled(np.add(values, 0.0, dtype=np.float64).view(np.uint64))  # -0.0 becomes 0.0
     if isinstance(block, np.ndarray):
         return bits @ salts
-    return sparse.csr_array((bits, block.indices, block.indptr), shape=block.shape) @ salts
+    return with_values(block, bits) @ salts
 
 
-def _codes(values: Any) -> np.ndarray:
+def _codes(values: ArrayLike) -> Array:
     return pd.factorize(np.ravel(values), use_na_sentinel=False)[0]
 
 
-def _given_folds(X: Any, y: Any, cv: Any, groups: Any) -> list[Fold]:
-    if isinstance(cv, str) or not (hasattr(cv, "split") or hasattr(cv, "__iter__")):
-        raise ValueError(
-            f"cv must be a number of folds, a splitter or a list of folds; got {cv!r}."
-        )
-    numbers = np.arange(X.shape[0])
-    pairs = cv.split(X, y, groups) if hasattr(cv, "split") else cv
-    folds = [(numbers[train], numbers[test]) for train, test in pairs]
-    if not folds:
-        raise ValueError("cv gave no folds. A generator serves only one fit; pass a list instead.")
-    return folds
-
-
-def _units(X: Any, groups: Any, n_folds: int) -> np.ndarray:
+def _units(X: pd.DataFrame | Block, groups: Array | None, n_folds: int) -> Array:
     """Number the sets of rows that must not be parted."""
     if X.shape[0] < 2:
-        raise ValueError("Validation needs at least 2 rows; got n_samples=1 or none.")
+        raise InputError("Validation needs at least 2 rows; got n_samples=1 or none.")
     copies = distinct_row_numbers(X)
     if groups is None:
         # So few distinct rows are a table of categories, not records entered twice.
@@ -122,7 +118,7 @@ def _units(X: Any, groups: Any, n_folds: int) -> np.ndarray:
 
     groups = _codes(groups)
     if groups.max() == 0:
-        raise ValueError("groups has only one value; validation needs at least 2 groups.")
+        raise InputError("groups has only one value; validation needs at least 2 groups.")
     size = groups.max() + copies.max() + 2
     links = sparse.coo_array((np.ones(len(groups)), (groups, size - 1 - copies)), (size, size))
     joined = _codes(connected_components(links, directed=False)[1][groups])
@@ -130,9 +126,7 @@ def _units(X: Any, groups: Any, n_folds: int) -> np.ndarray:
     return joined if np.bincount(joined).max() <= len(joined) / 2 else groups
 
 
-def _deal(
-    units: np.ndarray, strata: np.ndarray, n_folds: int, rng: np.random.Generator
-) -> np.ndarray:
+def _deal(units: Array, strata: Array, n_folds: int, rng: np.random.Generator) -> Array:
     """Deal the units out like cards: class by class, large ones first, otherwise at random."""
     sizes = np.bincount(units)
     stratum = np.empty(len(sizes), np.intp)

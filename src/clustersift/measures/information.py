@@ -1,11 +1,11 @@
 """Entropy and conditional mutual information, in nats, of columns cut into quantile bins."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block
 from clustersift.measures.ordering import SortedColumns, each_sorted
 
 
@@ -14,12 +14,12 @@ class Bins(NamedTuple):
 
     n_rows: int
     n_bins: int
-    usual: np.ndarray
-    starts: np.ndarray
-    rows: np.ndarray
-    codes: np.ndarray
+    usual: Array
+    starts: Array
+    rows: Array
+    codes: Array
 
-    def column(self, j: int) -> np.ndarray:
+    def column(self, j: int) -> Array:
         """Give every row's bin in one column."""
         listed = slice(self.starts[j], self.starts[j + 1])
         codes = np.full(self.n_rows, self.usual[j], np.intp)
@@ -32,26 +32,33 @@ def quantile_bins(matrix: Block, n_bins: int, n_threads: int = 1) -> Bins:
     n_rows = matrix.shape[0]
     cuts = (n_rows - 1) * np.arange(1, n_bins) // n_bins
 
-    def cut(columns: SortedColumns) -> tuple[np.ndarray, ...]:
-        n_columns, n_stored = len(columns.starts) - 1, len(columns.values)
-        usual, lengths = np.zeros((2, n_columns), np.intp)
-        rows, codes = np.empty(n_stored, np.int32), np.empty(n_stored, np.uint8)
-        _cut_columns(*columns, n_rows, cuts, usual, lengths, rows, codes)
-        return usual, lengths, rows[: lengths.sum()].copy(), codes[: lengths.sum()].copy()
+    def cut(columns: SortedColumns) -> tuple[Array, ...]:
+        values, rows, starts = columns
+        n_stored = np.diff(starts)
+        owners = np.repeat(np.arange(len(n_stored)), n_stored)
+        # The zeros that are not stored stand between the negative values and the others.
+        past_negative = cuts[:, None] - np.bincount(owners, values < 0, len(n_stored))
+        skipped = (past_negative >= 0) * (n_rows - n_stored)
+        edges = np.append(values, 0).take(starts[:-1] + cuts[:, None] - skipped, mode="clip")
+        edges[(past_negative >= 0) & (past_negative < skipped)] = 0
+        usual, codes = (edges < 0).sum(axis=0), (edges[:, owners] < values).sum(axis=0)
+        listed = codes != usual[owners]
+        lengths = np.bincount(owners[listed], minlength=len(usual))
+        return usual, lengths, rows[listed].astype(np.int32), codes[listed].astype(np.uint8)
 
     parts = zip(*each_sorted(cut, matrix, n_threads), strict=True)
     usual, lengths, rows, codes = map(np.concatenate, parts)
     return Bins(n_rows, n_bins, usual, np.concatenate([[0], lengths.cumsum()]), rows, codes)
 
 
-def entropy(labels: np.ndarray) -> float:
+def entropy(labels: Array) -> float:
     """Give the entropy of labels numbered from 0."""
     counts = np.bincount(labels)
     shares = counts[counts > 0] / len(labels)
     return float(-shares @ np.log(shares))
 
 
-def conditional_information(bins: Bins, labels: np.ndarray, given: np.ndarray) -> np.ndarray:
+def conditional_information(bins: Bins, labels: Array, given: Array) -> Array:
     """Give I(column; labels | given) for every column. A constant `given` conditions on nothing."""
     shape = (given.max() + 1, labels.max() + 1)
     cells = (given * shape[1] + labels).astype(np.int32)
@@ -65,52 +72,17 @@ def conditional_information(bins: Bins, labels: np.ndarray, given: np.ndarray) -
 
 
 @compiled
-def _cut_columns(
-    values: Any,
-    owners: Any,
-    starts: Any,
-    n_rows: int,
-    cuts: Any,
-    usual: Any,
-    lengths: Any,
-    rows: Any,
-    codes: Any,
-) -> None:
-    """Bin sorted columns. The bin of zero is the usual one, so sparse columns list little."""
-    edges, listed = np.empty(len(cuts)), 0
-    for j in range(len(usual)):
-        stored = values[starts[j] : starts[j + 1]]
-        n_zeros, n_negative = n_rows - len(stored), 0
-        while n_negative < len(stored) and stored[n_negative] < 0:
-            n_negative += 1
-        for at in range(len(cuts)):
-            if cuts[at] < n_negative:
-                edges[at] = stored[cuts[at]]
-            else:
-                edges[at] = stored[cuts[at] - n_zeros] if cuts[at] >= n_negative + n_zeros else 0
-            usual[j] += edges[at] < 0
-        code = 0
-        for at in range(len(stored)):
-            while code < len(cuts) and edges[code] < stored[at]:
-                code += 1
-            if code != usual[j]:
-                rows[listed], codes[listed] = owners[starts[j] + at], code
-                listed += 1
-                lengths[j] += 1
-
-
-@compiled
 def _uncertainty_left(
-    usual: Any,
-    starts: Any,
-    rows: Any,
-    codes: Any,
-    cells: Any,
-    totals: Any,
+    usual: Array,
+    starts: Array,
+    rows: Array,
+    codes: Array,
+    cells: Array,
+    totals: Array,
     n_labels: int,
-    count_logs: Any,
-    table: Any,
-    left: Any,
+    count_logs: Array,
+    table: Array,
+    left: Array,
 ) -> None:
     """Find n H(labels | column, given) for each column."""
     n_bins, n_cells = table.shape

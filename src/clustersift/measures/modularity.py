@@ -4,21 +4,22 @@ In sorted order a row's neighbours are a window, which only moves forward within
 Equal values form a level, and the work is done once for each level that a cluster has.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from clustersift.engine.columns import summarise_columns
+from clustersift.engine.arrays import Array, Block, MatrixLike
 from clustersift.engine.compiling import compiled
 from clustersift.engine.inputs import as_rows, refuse_columns
-from clustersift.engine.rows import Block, LocalRows
+from clustersift.engine.rows import LocalRows
+from clustersift.errors import InputError
+from clustersift.measures.moments import summarise_columns
 from clustersift.measures.ordering import SortedColumns, each_sorted
 
 FIRST_STEP = 16  # a window moves by steps that double, and then by steps that halve
 
 
-def feature_modularity(X: Any, labels: Any, *, n_jobs: int | None = None) -> np.ndarray:
+def feature_modularity(X: MatrixLike, labels: ArrayLike, *, n_jobs: int | None = None) -> Array:
     """Give each column's modularity Q: near 0 if it is unrelated to `labels`, and at most 1.
 
     Each row is linked to the s - 1 other rows nearest in the column, where s is the size of its
@@ -28,24 +29,24 @@ def feature_modularity(X: Any, labels: Any, *, n_jobs: int | None = None) -> np.
     """
     rows = as_rows(X, n_jobs)
     if not isinstance(rows, LocalRows):
-        raise ValueError(
+        raise InputError(
             "feature_modularity sorts whole columns, which a Dask table does not hold. "
             "Pass a sample of its rows, or compute a few columns at a time."
         )
     names = [str(name) for name in X.columns] if hasattr(X, "columns") else None
     refuse_columns(~np.isfinite(summarise_columns(rows).mean), names)
     if np.shape(labels) != (rows.n_rows,):
-        raise ValueError(
+        raise InputError(
             f"labels must have one value for each of the {rows.n_rows} rows of X; "
             f"got shape {np.shape(labels)}."
         )
     codes = pd.factorize(np.asarray(labels))[0]
     if codes.min() < 0:
-        raise ValueError("labels holds missing values. Drop those rows, or give them a label.")
+        raise InputError("labels holds missing values. Drop those rows, or give them a label.")
     return modularities(rows.matrix, codes[None], rows.n_threads)[0]
 
 
-def modularities(matrix: Block, runs: np.ndarray, n_threads: int = 1) -> np.ndarray:
+def modularities(matrix: Block, runs: Array, n_threads: int = 1) -> Array:
     """Give Q for each run (a row of labels from 0) and column. One sort serves all runs."""
     runs = np.ascontiguousarray(runs, dtype=np.intp)
     sizes = [np.bincount(labels) for labels in runs]
@@ -53,7 +54,7 @@ def modularities(matrix: Block, runs: np.ndarray, n_threads: int = 1) -> np.ndar
     for padded, counts in zip(all_sizes, sizes, strict=True):
         padded[: len(counts)] = counts
 
-    def rate(columns: SortedColumns) -> np.ndarray:
+    def rate(columns: SortedColumns) -> Array:
         found = np.empty((len(runs), len(columns.starts) - 1))
         room = np.diff(columns.starts).max() + 2 * all_sizes.shape[1] + 2
         whole, real = np.empty((5, room), np.intp), np.empty((2, room))
@@ -65,7 +66,14 @@ def modularities(matrix: Block, runs: np.ndarray, n_threads: int = 1) -> np.ndar
 
 @compiled
 def _rate_columns(
-    values: Any, rows: Any, starts: Any, runs: Any, sizes: Any, whole: Any, real: Any, found: Any
+    values: Array,
+    rows: Array,
+    starts: Array,
+    runs: Array,
+    sizes: Array,
+    whole: Array,
+    real: Array,
+    found: Array,
 ) -> None:
     level_of, below, members, passed, heads = whole[0], whole[1], whole[2], whole[3], whole[4]
     entries, received = real[0], real[1]
@@ -80,7 +88,9 @@ def _rate_columns(
 
 
 @compiled
-def _find_levels(stored: Any, n_zeros: int, entries: Any, level_of: Any, below: Any) -> Any:
+def _find_levels(
+    stored: Array, n_zeros: int, entries: Array, level_of: Array, below: Array
+) -> tuple[int, int]:
     """List the stored values, with one entry for all unstored zeros, and number their levels.
 
     `below` counts the rows under each level. Gives the zeros' entry and the number of levels.
@@ -102,14 +112,14 @@ def _find_levels(stored: Any, n_zeros: int, entries: Any, level_of: Any, below: 
 
 @compiled
 def _list_members(
-    owners: Any,
-    labels: Any,
-    sizes: Any,
-    level_of: Any,
+    owners: Array,
+    labels: Array,
+    sizes: Array,
+    level_of: Array,
     zero_at: int,
-    members: Any,
-    passed: Any,
-    heads: Any,
+    members: Array,
+    passed: Array,
+    heads: Array,
 ) -> None:
     """List each cluster's levels in order, up to `heads[cluster]`. `passed` adds their rows up."""
     n_clusters, has_zeros = len(sizes), len(owners) < len(labels)
@@ -139,7 +149,7 @@ def _list_members(
 
 @compiled
 def _modularity(
-    column: Any, sizes: Any, members: Any, passed: Any, heads: Any, received: Any
+    column: tuple, sizes: Array, members: Array, passed: Array, heads: Array, received: Array
 ) -> float:
     below = column[2]
     for level in range(len(below)):
@@ -169,7 +179,7 @@ def _modularity(
 
 
 @compiled
-def _link(column: Any, size: int, members: Any, passed: Any, received: Any) -> float:
+def _link(column: tuple, size: int, members: Array, passed: Array, received: Array) -> float:
     """Count one cluster's links to itself, and add its links to the differences in `received`.
 
     A row reaches the levels from `first` to before `last`, and links those from `near` to before
@@ -178,10 +188,10 @@ def _link(column: Any, size: int, members: Any, passed: Any, received: Any) -> f
     entries, level_of, below, zero_at, n_folded = column
     last_start = below[len(below) - 1] - size
 
-    def entry(position: int) -> Any:
+    def entry(position: int) -> np.uint64:
         return np.uint64(position - min(max(position - zero_at, 0), n_folded))
 
-    def moves_on(start: int, value: float) -> Any:
+    def moves_on(start: int, value: float) -> bool:
         """Say whether a window that starts here would gain a row nearer than the one it loses."""
         start = min(start, last_start)
         return entries[entry(start + size)] - value < value - entries[entry(start)]

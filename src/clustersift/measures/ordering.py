@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from clustersift.engine.rows import Block, even_spans
+from clustersift.engine.arrays import Array, Block, even_spans, is_sparse
 from clustersift.engine.threads import in_order
 
 SORT_CELLS = 2**17
@@ -16,9 +16,9 @@ SORT_CELLS = 2**17
 class SortedColumns(NamedTuple):
     """Column j has `values[starts[j]:starts[j + 1]]`, ascending, in `rows`. Other rows hold 0."""
 
-    values: np.ndarray
-    rows: np.ndarray
-    starts: np.ndarray
+    values: Array
+    rows: Array
+    starts: Array
 
 
 def each_sorted(
@@ -27,7 +27,7 @@ def each_sorted(
     """Give `function`'s result for each batch of consecutive columns."""
     n_rows, n_columns = matrix.shape
     cells = n_rows * n_columns
-    if sparse.issparse(matrix):
+    if is_sparse(matrix):
         matrix, cells = sparse.csc_array(matrix), matrix.nnz + n_columns
     spans = even_spans(n_columns, max(SORT_CELLS * n_columns // cells, 1))
     return list(in_order(lambda span: function(_sorted(matrix[:, span])), spans, n_threads))

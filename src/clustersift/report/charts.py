@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from clustersift.errors import InputError
 from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.selection.explanation import SelectionExplanation
@@ -76,7 +77,7 @@ def plot_cluster_counts(explanation: ClusterExplanation, ax: Axes | None = None)
     """Draw the score of each number of clusters that was tried."""
     choice = explanation.choice
     if choice is None or not choice.sizes:
-        raise ValueError('No numbers of clusters were compared. Cluster with n_clusters="auto".')
+        raise InputError('No numbers of clusters were compared. Cluster with n_clusters="auto".')
     ax = ready(ax, 3.5)
     _draw_curve(ax, choice.sizes, choice.scores, explanation.n_clusters)
     name_axes(ax, f"Number of {noun_for(explanation)}s", "Score (higher is better)")

@@ -10,10 +10,10 @@ from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.clusters.profiles import Profile, Trait
 from clustersift.explain.clusters.rules import Rule
 from clustersift.explain.comparisons import Distribution
-from clustersift.explain.selection.explanation import SelectionExplanation
-from clustersift.explain.source import ColumnNote, Provenance
+from clustersift.explain.selection.explanation import SelectionExplanation, Validation
+from clustersift.explain.source import Provenance
 from clustersift.explain.wording import column_label, percent, shortened
-from clustersift.jobs.selecting.validation import Validation
+from clustersift.tables.columns import Column
 from clustersift.tables.wording import counted, joined
 
 STABLE, FAIRLY_STABLE = 0.85, 0.65
@@ -227,7 +227,7 @@ def sample_sentence(explanation: ClusterExplanation | SelectionExplanation) -> s
     return f"Sizes count all rows; the other figures come from {sample} that keeps small clusters."
 
 
-def columns_to_list(source: Provenance, most: int) -> tuple[list[ColumnNote], str]:
+def columns_to_list(source: Provenance, most: int) -> tuple[list[Column], str]:
     """Give at most `most` columns in the file's order, rare roles first, and a word on the rest."""
     uses = Counter(note.role for note in source.columns)
     ranked = sorted(enumerate(source.columns), key=lambda each: uses[each[1].role])

@@ -20,6 +20,7 @@ from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
 from clustersift.report import findings, palette
 from clustersift.report.text import printable
+from clustersift.tables.wording import counted, joined
 
 N_DISTRIBUTIONS = 9
 MAX_COLUMNS = 150
@@ -101,13 +102,11 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(say=findings, palette=palette, places=_places)
-    templates.filters.update(
-        percent=wording.percent, counted=wording.counted, joined=wording.joined
-    )
+    templates.filters.update(percent=wording.percent, counted=counted, joined=joined)
     return templates
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: object) -> object:
     if isinstance(value, Markup) or not isinstance(value, str):
         return value
     return wording.shortened(printable(value), LONGEST_TEXT)

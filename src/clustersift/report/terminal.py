@@ -1,6 +1,5 @@
 """Explanations as terminal text. Every cell is a `Text`, so Rich reads no markup in it."""
 
-import io
 from collections.abc import Iterable
 
 from rich import box
@@ -64,16 +63,16 @@ def inspect_text(source: Provenance) -> RenderableType:
     table = _table("Column", "Role", "What will be done", "Why")
     shown, rest = findings.columns_to_list(source, MAX_INSPECTED)
     for note in shown:
-        cells = _text(note.name, "bold"), _text(note.role), _text(note.action)
+        cells = _text(note.name, "bold"), _text(note.role), _text(note.plan)
         table.add_row(*cells, _text(note.reason, "dim"))
     notes = [_text(note) for note in [rest, *source.notes] if note]
     heading = _text(f"{source.name}: {size}", "bold")
     return Group(heading, Text(), table, *[Text()][: len(notes)], *notes)
 
 
-def plain(renderable: RenderableType, width: int = 100) -> str:
-    """Give any of the above as a string without colours."""
-    console = Console(file=io.StringIO(), width=width, color_system=None, force_jupyter=False)
+def rendered(renderable: RenderableType, console: Console | None = None) -> str:
+    """Give any of the above as a string; without a console, in 100 columns and no colours."""
+    console = console or Console(width=100, color_system=None, force_jupyter=False)
     with console.capture() as captured:
         console.print(renderable)
     return "\n".join(line.rstrip() for line in captured.get().splitlines())

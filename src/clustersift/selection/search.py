@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
 
@@ -14,12 +15,12 @@ from clustersift.engine.progress import tracked
 class Candidates:
     """What can be picked. A source is one or more matrix columns that are picked as a whole."""
 
-    source_of: np.ndarray  # each matrix column's source, numbered from 0
-    usable: np.ndarray  # matrix columns that vary and are not excluded
+    source_of: Array  # each matrix column's source, numbered from 0
+    usable: Array  # matrix columns that vary and are not excluded
     forced: tuple[int, ...] = ()  # sources that are picked first
 
     @cached_property
-    def widths(self) -> np.ndarray:
+    def widths(self) -> Array:
         """How many usable columns each source has."""
         return np.bincount(self.source_of[self.usable], minlength=self.source_of.max() + 1)
 
@@ -44,7 +45,7 @@ class Candidates:
             return [source]
         return np.flatnonzero((self.source_of == source) & self.usable).tolist()
 
-    def best_of_each(self, values: np.ndarray) -> np.ndarray:
+    def best_of_each(self, values: Array) -> Array:
         """Turn a value for each column into the highest value of each source."""
         if self.are_columns:
             return values
@@ -59,7 +60,7 @@ class Criterion(Protocol):
     # Gains within this share of the best count as equal, so that rounding decides nothing.
     tie: float
 
-    def gains(self, is_open: np.ndarray) -> np.ndarray:
+    def gains(self, is_open: Array) -> Array:
         """Rate each source as the next pick. Only those marked open matter."""
 
     def take(self, source: int) -> float:
@@ -69,8 +70,8 @@ class Criterion(Protocol):
 class Picks(NamedTuple):
     """Sources in the order picked, and what each added."""
 
-    sources: np.ndarray
-    gains: np.ndarray
+    sources: Array
+    gains: Array
 
     def first(self, count: int) -> "Picks":
         """Give the picks of a search that stopped earlier."""
@@ -92,7 +93,7 @@ def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> 
 
 
 @compiled
-def first_best(gains: Any, is_open: Any, tie: float) -> int:
+def first_best(gains: Array, is_open: Array, tie: float) -> int:
     """Give the first open position whose gain ties with the highest."""
     best = -np.inf
     for at in range(len(gains)):
@@ -105,7 +106,7 @@ def first_best(gains: Any, is_open: Any, tie: float) -> int:
     return 0
 
 
-def highest(values: np.ndarray, count: int) -> np.ndarray:
+def highest(values: Array, count: int) -> Array:
     """Give the positions of the `count` highest values, in no particular order."""
     if count >= len(values):
         return np.arange(len(values))

@@ -1,4 +1,4 @@
-"""Frames of any library as named columns, and samples of their rows."""
+"""Frames of any library as named columns."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,17 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from clustersift.tables.names import distinct_names
-from clustersift.tables.text import TEXT_DTYPE, as_pandas
-
-SAMPLE_ROWS = 100_000
+from clustersift.tables.text import TEXT_DTYPE, CellColumn, as_pandas
 
 
-def is_frame(table: Any) -> bool:
+def is_frame(table: object) -> bool:
     """Tell a pandas, polars, Arrow or Dask table from an array."""
     return hasattr(table, "columns")
 
 
-def to_pandas(table: Any) -> pd.DataFrame:
+def to_pandas(table: object) -> pd.DataFrame:
     """Give a polars or Arrow table to pandas. Integers stay exact, although some are missing."""
     if isinstance(table, pd.DataFrame):
         return table
@@ -27,7 +25,7 @@ def to_pandas(table: Any) -> pd.DataFrame:
     return assembled(dict(zip(names, map(pandas_column, arrow.columns), strict=True)))
 
 
-def pandas_column(column: pa.ChunkedArray) -> Any:
+def pandas_column(column: pa.ChunkedArray) -> CellColumn:
     """Give an Arrow column as a NumPy or pandas array."""
     kind = column.type
     if pa.types.is_dictionary(kind):
@@ -43,7 +41,7 @@ def pandas_column(column: pa.ChunkedArray) -> Any:
     return column.to_pandas()
 
 
-def named_columns(table: Any) -> dict[str, Any]:
+def named_columns(table: object) -> dict[str, CellColumn]:
     """Give each column of a frame, an array or a mapping under a distinct name."""
     if isinstance(table, Mapping):
         return dict(table)
@@ -68,48 +66,15 @@ def _by_type(frame: pd.DataFrame) -> list[Any]:
     return [columns[j] for j in range(len(columns))]
 
 
-def assembled(columns: Mapping[str, Any], index: Any = None) -> pd.DataFrame:
+def assembled(columns: Mapping[str, CellColumn], index: pd.Index | None = None) -> pd.DataFrame:
     """Make a frame of columns. Only many columns are copied, as pandas wants those in one block."""
     arrays = {name: _array(column) for name, column in columns.items()}
     return pd.DataFrame(arrays, index=index, copy=len(arrays) > 90)
 
 
-def _array(column: Any) -> Any:
+def _array(column: CellColumn) -> CellColumn:
     if isinstance(column, pa.ChunkedArray):
         return as_pandas(column)
     if isinstance(column, pd.Series):
         return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
     return column
-
-
-def sample_numbers(n_rows: int) -> np.ndarray:
-    """Give the rows that stand for a long table: the same ones in memory and in Dask."""
-    if n_rows <= SAMPLE_ROWS:
-        return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).choice(n_rows, SAMPLE_ROWS, replace=False))
-
-
-def partition_edges(frame: Any) -> np.ndarray:
-    """Give the row at which each partition of a Dask frame starts, and the number of rows."""
-    return np.cumsum([0, *frame[list(frame.columns[:1])].map_partitions(len).compute()])
-
-
-def rows_at(frame: Any, numbers: np.ndarray, edges: np.ndarray) -> pd.DataFrame:
-    """Bring the rows with these ascending numbers into memory, indexed by those numbers."""
-    import dask
-
-    wanted = np.split(numbers, np.searchsorted(numbers, edges[1:-1]))
-    parts = [
-        dask.delayed(pd.DataFrame.take)(part, rows - start)
-        for part, rows, start in zip(frame.to_delayed(), wanted, edges, strict=False)
-        if len(rows)
-    ]
-    if not parts:
-        raise ValueError("The table has no rows.")
-    return pd.concat(dask.compute(*parts)).set_axis(numbers)
-
-
-def lazy_sample(frame: Any, edges: np.ndarray | None = None) -> pd.DataFrame:
-    """Give the rows that stand for a Dask frame."""
-    edges = partition_edges(frame) if edges is None else edges
-    return rows_at(frame, sample_numbers(int(edges[-1])), edges)

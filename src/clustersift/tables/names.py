@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from clustersift.errors import InputError
 from clustersift.tables.wording import listed, quoted
 
 UNNAMED = "Unnamed: "
@@ -60,7 +61,7 @@ def positions(wanted: Sequence[Any], names: Sequence[str]) -> list[int]:
         others = [name for j, name in enumerate(names) if j not in found]
         near = difflib.get_close_matches(absent[0], others, n=1)
         hint = f"Did you mean {quoted(near[0])}?" if near else f"It has {listed(names)}."
-        raise ValueError(f"The table has no column {quoted(absent[0])}. {hint}")
+        raise InputError(f"The table has no column {quoted(absent[0])}. {hint}")
     if absent:
-        raise ValueError(f"The table lacks the columns {listed(absent)}. It has {listed(names)}.")
+        raise InputError(f"The table lacks the columns {listed(absent)}. It has {listed(names)}.")
     return [j for j in found if j is not None]

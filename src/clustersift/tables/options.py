@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clustersift.engine.parameters import check_choice, check_whole
+from clustersift.errors import InputError
 
 FORMATS = ("text", "excel", "parquet", "arff", "npy", "npz", "mtx", "h5ad")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -46,7 +47,7 @@ class ReadOptions:
 def _one_character(separator: str) -> str:
     character = _SEPARATOR_NAMES.get(separator, separator)
     if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
-        raise ValueError(
+        raise InputError(
             "The separator must be one ASCII character other than a quote, or tab, space, comma "
             f"or semicolon; got {separator!r}."
         )
@@ -57,6 +58,6 @@ def _check_encoding(encoding: str) -> None:
     try:
         "".encode(codecs.lookup(encoding).name)
     except LookupError:
-        raise ValueError(
+        raise InputError(
             f"{encoding!r} is not a text encoding. Usual ones are utf-8, utf-16 and cp1252."
         ) from None

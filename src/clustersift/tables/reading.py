@@ -4,25 +4,20 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
-from scipy import sparse
 
-from clustersift.engine.inputs import is_dask
+from clustersift.engine.arrays import PathLike, is_lazy, is_sparse
+from clustersift.engine.frames import FrameRows, frame_rows
+from clustersift.errors import InputError
 from clustersift.tables.columns import NUMBER, Column
-from clustersift.tables.frames import (
-    assembled,
-    is_frame,
-    lazy_sample,
-    named_columns,
-    partition_edges,
-    to_pandas,
-)
-from clustersift.tables.names import UNNAMED, distinct_names
+from clustersift.tables.frames import assembled, is_frame, named_columns, to_pandas
+from clustersift.tables.names import UNNAMED
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.meaning import Wishes, understand
 from clustersift.tables.parse.values import read_column
@@ -33,12 +28,13 @@ from clustersift.tables.read.sources import Source
 from clustersift.tables.read.transposing import transposed_cells
 from clustersift.tables.read.workbooks import read_workbook
 from clustersift.tables.table import Cells, Matrix, Table
+from clustersift.tables.text import CellColumn
 from clustersift.tables.wording import listed
 
 MOST_ARRAY_BYTES = 2**30  # a larger array is worked in place, without roles or preparation
 
 
-def read_table(path: Any, **options: Any) -> pd.DataFrame:
+def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a table as its author meant it: typed numbers and dates, NaN for gaps, 0007 as text.
 
     `path` is a CSV, TSV, space-separated, Excel, Parquet, ARFF, .npy, .npz, Matrix Market or .h5ad
@@ -59,7 +55,7 @@ def read_table(path: Any, **options: Any) -> pd.DataFrame:
         frame = table.frame
         for doubt in table.doubts:
             warnings.warn(doubt, stacklevel=2)
-        if table.is_lazy:
+        if table.rows.is_lazy:
             return frame
         if frame.shape[1] <= 90:
             frame = frame.copy()  # columns may still lie in read-only buffers
@@ -68,7 +64,7 @@ def read_table(path: Any, **options: Any) -> pd.DataFrame:
 
 
 def open_table(
-    source: Any,
+    source: object,
     *,
     roles: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
@@ -82,7 +78,7 @@ def open_table(
     """
     if unknown := set(options) - {field.name for field in fields(ReadOptions)}:
         allowed = ", ".join(field.name for field in fields(ReadOptions))
-        raise ValueError(f"There is no option {listed(sorted(unknown))}. There are: {allowed}.")
+        raise InputError(f"There is no option {listed(sorted(unknown))}. There are: {allowed}.")
     how = ReadOptions(**options)
     wishes = Wishes(roles or {}, ignore or (), target, known)
     found, inputs = source, list[Path]()
@@ -103,15 +99,14 @@ def _read_path(path: Any, options: ReadOptions, known: Sequence[str]) -> tuple[A
         if format != "parquet" or source.data is not None:
             return _read_source(source, format, options, known), inputs
         files = inputs
-    return parquet.lazy_parquet(files) if options.lazy else Cells(
-        parquet.read_parquet(files)
-    ), files
+    dataset = parquet.open_parquet(path, files)
+    return parquet.lazy_parquet(dataset) if options.lazy else parquet.read_parquet(dataset), files
 
 
 def _check_options(options: ReadOptions, format: str) -> None:
     for option, needs in (("sheet", "excel"), ("layer", "h5ad"), ("lazy", "parquet")):
         if getattr(options, option) not in (None, False) and format != needs:
-            raise ValueError(f"The option {option} is for {needs} files, but this one is {format}.")
+            raise InputError(f"The option {option} is for {needs} files, but this one is {format}.")
 
 
 def _read_source(source: Source, format: str, options: ReadOptions, known: Sequence[str]) -> Any:
@@ -129,7 +124,7 @@ def _read_source(source: Source, format: str, options: ReadOptions, known: Seque
             return matrices.read_npy(source)
         case "npz":
             values, notes = matrices.read_npz(source)
-            if sparse.issparse(values):
+            if is_sparse(values):
                 with source.blamed("sparse matrix"):
                     return matrices.as_matrix(values)
             return Cells(_array_columns(values), notes)
@@ -143,14 +138,12 @@ def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
         found = matrices.from_anndata(found, options.layer)
     elif isinstance(found, pd.DataFrame) and _is_sparse_frame(found):
         found = matrices.as_matrix(found.sparse.to_coo(), found.columns)
-    elif sparse.issparse(found) or (
-        isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES
-    ):
+    elif is_sparse(found) or (isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES):
         found = matrices.as_matrix(found)
     if isinstance(found, Matrix):
         return _narrowed(matrices.transposed(found) if options.transpose else found, wishes)
-    if is_dask(found):
-        return _lazy_table(found, wishes, options)
+    if is_lazy(found) or isinstance(found, FrameRows):
+        return _lazy_table(frame_rows(found), wishes, options)
     index = None
     if isinstance(found, pd.Series):
         found = found.to_frame()
@@ -158,13 +151,13 @@ def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
         index = found.index if isinstance(found, pd.DataFrame) else None
         found = Cells(named_columns(to_pandas(found)) if is_frame(found) else _array_columns(found))
     if not found.columns or not len(next(iter(found.columns.values()))):
-        raise ValueError("The table is empty: it needs at least one row and one column.")
+        raise InputError("The table is empty: it needs at least one row and one column.")
     if options.transpose:
         found, index = transposed_cells(_with_labels(found, index)), None
     values, columns, notes, doubts = understand(found.columns, wishes, options, found.separator)
     frame = assembled(values, index)
     all_notes = (*found.notes, *notes, *doubts)
-    return Table(frame, frame, columns, len(frame), all_notes, tuple(doubts), (), found)
+    return Table(FrameRows(frame), frame, columns, all_notes, tuple(doubts), (), found)
 
 
 def _with_labels(cells: Cells, index: pd.Index | None) -> Cells:
@@ -178,14 +171,14 @@ def _is_sparse_frame(frame: pd.DataFrame) -> bool:
     return bool(kinds) and all(isinstance(k, pd.SparseDtype) and k.fill_value == 0 for k in kinds)
 
 
-def _array_columns(values: Any) -> dict[str, Any]:
+def _array_columns(values: CellColumn) -> dict[str, CellColumn]:
     if isinstance(values, Mapping):
         return named_columns(pd.DataFrame(values))
     array = np.asarray(values)
     if array.dtype.names and array.ndim == 1:
         return named_columns(pd.DataFrame(array))
     if array.ndim not in (1, 2):
-        raise ValueError(
+        raise InputError(
             "A table is a path, a frame, or an array of rows and columns; "
             f"got {type(values).__name__} of shape {array.shape}."
         )
@@ -200,42 +193,35 @@ def _narrowed(matrix: Matrix, wishes: Wishes) -> Matrix:
     annotations = list(matrix.row_info.columns)
     wished = replace(wishes, target=None).roles_among([*matrix.names, *annotations])
     if "category" in {wished[name] for name in wished if name not in annotations}:
-        raise ValueError(
+        raise InputError(
             "A sparse or mapped matrix holds numbers only, so no role can be category."
         )
     kept = tuple(name for name in matrix.names if wished.get(name, NUMBER) == NUMBER)
     if not kept:
-        raise ValueError("Every column of the matrix is ignored.")
+        raise InputError("Every column of the matrix is ignored.")
     return replace(matrix, values=matrix.take(kept), names=kept) if wished else matrix
 
 
-def _lazy_table(cells: Any, wishes: Wishes, options: ReadOptions) -> Table:
+def _lazy_table(cells: FrameRows, wishes: Wishes, options: ReadOptions) -> Table:
     if options.transpose:
-        raise ValueError("A table that is read in parts cannot be transposed.")
-    if not is_frame(cells):
-        cells = cells.to_dask_dataframe(columns=[str(j) for j in range(cells.shape[1])])
-    if (names := distinct_names(cells.columns)) != list(cells.columns):
-        cells = cells.rename(columns=dict(zip(cells.columns, names, strict=True)))
-    edges = partition_edges(cells)
-    rows, n_rows = lazy_sample(cells, edges), int(edges[-1])
+        raise InputError("A table that is read in parts cannot be transposed.")
+    rows = cells.sample
+    if not len(rows):
+        raise InputError("The table has no rows.")
     meaning = understand(named_columns(rows), wishes, options, None, rows.index.to_numpy())
-    sample = assembled(meaning.values, rows.index)
-    typed = _Typed(meaning.columns)
-    frame = cells.map_partitions(typed, meta=typed(rows.head(1)).head(0), enforce_metadata=False)
     notes = (*meaning.notes, *meaning.doubts)
-    if n_rows > len(sample):
-        notes += (f"Judged the columns by a sample of {len(sample):,} of the {n_rows:,} rows.",)
-    return Table(
-        frame, sample, meaning.columns, n_rows, notes, tuple(meaning.doubts), (), cells, edges
+    if cells.n_rows > len(rows):
+        notes += (f"Judged the columns by a sample of {len(rows):,} of the {cells.n_rows:,} rows.",)
+    typed, sample = (
+        cells.mapped(partial(_typed, meaning.columns)),
+        assembled(meaning.values, rows.index),
     )
+    return Table(typed, sample, meaning.columns, notes, tuple(meaning.doubts), (), cells)
 
 
-class _Typed:
-    """Reads each partition with the spellings that the sample showed."""
-
-    def __init__(self, columns: Sequence[Column]) -> None:
-        self.columns = columns
-
-    def __call__(self, cells: pd.DataFrame) -> pd.DataFrame:
-        values = {c.name: read_column(cells[c.name], c.spelling)[0] for c in self.columns}
-        return assembled(values, cells.index)
+def _typed(columns: Sequence[Column], part: pd.DataFrame) -> pd.DataFrame:
+    """Read a partition with the spellings that the sample showed."""
+    cells = named_columns(part)
+    return assembled(
+        {c.name: read_column(cells[c.name], c.spelling)[0] for c in columns}, part.index
+    )

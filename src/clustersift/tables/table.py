@@ -2,24 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from scipy import sparse
 
-from clustersift.engine.inputs import is_dask
+from clustersift.engine.arrays import Block, Frame, Lazy, is_sparse
+from clustersift.engine.frames import FrameRows
 from clustersift.tables.columns import Column
-from clustersift.tables.frames import assembled
 from clustersift.tables.names import positions
+from clustersift.tables.text import CellColumn
 
 
 @dataclass
 class Cells:
     """A file's table, found but not yet understood."""
 
-    columns: dict[str, Any]  # Arrow text, or typed arrays
+    columns: dict[str, CellColumn]  # Arrow text, or typed arrays
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
     from_text: bool = False  # the file has no types, so 39.1 is text here
@@ -29,39 +28,30 @@ class Cells:
 class Table:
     """A table as its author meant it, beside its cells as they were written."""
 
-    frame: Any  # typed; a Dask frame if the table is lazy
+    rows: FrameRows  # typed
     sample: pd.DataFrame  # the frame itself, unless it is lazy
     columns: tuple[Column, ...]
-    n_rows: int
     notes: tuple[str, ...]  # every guess and repair
     doubts: tuple[str, ...]  # those of the notes where the file could mean something else
     inputs: tuple[Path, ...]
-    original: Any  # Cells, or a Dask frame
-    edges: Any = None  # of a lazy table: the row at which each partition starts, then `n_rows`
-
-    @cached_property
-    def cells(self) -> Any:
-        """Every row with its values unchanged: codes such as -200 and padding are still there."""
-        return (
-            assembled(self.original.columns) if isinstance(self.original, Cells) else self.original
-        )
+    original: Cells | FrameRows  # unchanged: codes such as -200 and padding are still there
 
     @property
-    def is_lazy(self) -> bool:
-        """Whether `frame` and `cells` are Dask frames."""
-        return is_dask(self.frame)
+    def frame(self) -> Frame:
+        """The typed columns."""
+        return self.rows.frame
 
-    def find(self, name: str) -> str:
-        """Give the table's own spelling of a column's name."""
-        names = [column.name for column in self.columns]
-        return names[positions([name], names)[0]]
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self.rows.n_rows
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
     """Numbers of one kind that stay sparse, mapped or lazy. Estimators take `values` as it is."""
 
-    values: Any
+    values: Block | Lazy
     names: tuple[str, ...]
     row_info: pd.DataFrame  # row names and AnnData's annotations; it may have no column
     notes: tuple[str, ...] = ()
@@ -72,7 +62,7 @@ class Matrix:
         """The number of rows."""
         return self.values.shape[0]
 
-    def take(self, names: Sequence[str]) -> Any:
+    def take(self, names: Sequence[str]) -> Block:
         """Give these columns in this order, or say which are missing."""
         found = positions(names, self.names)
         return self.values if found == list(range(len(self.names))) else self.values[:, found]
@@ -82,7 +72,7 @@ class Matrix:
         names = self.names if names is None else names
         values = self.take(names)
         index = pd.Index(self.row_info.iloc[:, 0]) if self.row_info.shape[1] else None
-        if not sparse.issparse(values):
+        if not is_sparse(values):
             return pd.DataFrame(values, index=index, columns=names, copy=False)
         # pandas' own `from_spmatrix` may take the cells that are not stored to be NaN.
         by_column = sparse.csc_array(values)

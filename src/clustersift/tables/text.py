@@ -3,19 +3,24 @@
 import re
 import unicodedata
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustersift.engine.arrays import Array
 from clustersift.tables.columns import Spelling
 from clustersift.tables.names import tidy
 
-Text = Any  # a pyarrow.ChunkedArray of large strings
+Text: TypeAlias = pa.ChunkedArray  # of large strings
+# A column as it was read or given: Arrow's, NumPy's or pandas', of any type.
+CellColumn: TypeAlias = Any
 STRING = pa.large_string()
-TEXT_DTYPE = pd.StringDtype("pyarrow", na_value=np.nan)
+# Text whose gaps are NaN: the default from pandas 3 on, and spelt otherwise before 2.3.
+_OLD_PANDAS = pd.__version__.startswith("2.2.")
+TEXT_DTYPE = pd.StringDtype("pyarrow_numpy") if _OLD_PANDAS else pd.StringDtype("pyarrow", np.nan)
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "\\n", "?"}
@@ -31,7 +36,7 @@ _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 
 
-def as_text(values: Any) -> Text:
+def as_text(values: CellColumn) -> Text:
     """Give a column of any type as text, with nulls where it has none."""
     if isinstance(values, pa.ChunkedArray):
         return values
@@ -47,20 +52,20 @@ def as_text(values: Any) -> Text:
     return text if isinstance(text, pa.ChunkedArray) else pa.chunked_array([text])
 
 
-def _all_text(values: Any) -> bool:
+def _all_text(values: CellColumn) -> bool:
     if isinstance(values.dtype, pd.CategoricalDtype):
         values = values.dtype.categories
     return pd.api.types.infer_dtype(values, skipna=True) == "string"
 
 
-def _beyond_doubt(cell: Any) -> str | None:
+def _beyond_doubt(cell: object) -> str | None:
     """Spell the number 1.234 as 1.2340, so that its point is never taken for a thousands mark."""
     spelt = cell_text(cell)
     doubtful = spelt and not isinstance(cell, str) and LIKE_THOUSANDS.fullmatch(spelt)
     return f"{spelt}0" if doubtful else spelt
 
 
-def cell_text(cell: Any) -> str | None:
+def cell_text(cell: object) -> str | None:
     """Spell a cell of any type, or give None for a gap."""
     if isinstance(cell, str):
         return cell.encode(errors="replace").decode()
@@ -73,28 +78,28 @@ def cell_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def as_pandas(text: Text) -> Any:
+def as_pandas(text: Text) -> CellColumn:
     """Wrap text as a pandas array, without a copy."""
     return TEXT_DTYPE.__from_arrow__(text)
 
 
-def distinct(text: Text) -> tuple[pa.Array, np.ndarray]:
+def distinct(text: Text) -> tuple[pa.Array, Array]:
     """Give the distinct cells, with "" for null, and each row's index among them."""
     encoded = text.fill_null("").dictionary_encode().combine_chunks()
     return encoded.dictionary, encoded.indices.to_numpy()
 
 
-def matching(text: Any, pattern: str) -> np.ndarray:
+def matching(text: Text, pattern: str) -> Array:
     """Mark the cells in which a regular expression is found, whatever their letter case."""
     return marks(pc.match_substring_regex(text, pattern, ignore_case=True))
 
 
-def marks(flags: Any) -> np.ndarray:
+def marks(flags: pa.Array) -> Array:
     """Give Arrow's booleans to NumPy, with False for null."""
     return np.asarray(flags.fill_null(False))
 
 
-def is_missing(cells: Any, spelling: Spelling, usual: frozenset[str] = MISSING) -> np.ndarray:
+def is_missing(cells: CellColumn, spelling: Spelling, usual: frozenset[str] = MISSING) -> Array:
     """Mark the cells that say that there is no value."""
     words = usual.union(spelling.missing_words).difference(spelling.real_words)
     lowered = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
@@ -113,7 +118,7 @@ def category_key(cell: str, keep_case: bool = False) -> str:
     return key if keep_case else _TRUTHS.get(key.casefold(), key.casefold())
 
 
-def spread(text: Any, size: int) -> Any:
+def spread(text: Text, size: int) -> Text:
     """Give at most `size` cells from all over a column."""
     if len(text) <= size:
         return text

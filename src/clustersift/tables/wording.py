@@ -27,10 +27,3 @@ def quoted(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Give "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def missing_extra(what: str, extra: str) -> ValueError:
-    """Give the error for a feature whose optional libraries are not installed."""
-    return ValueError(
-        f'{what} needs the {extra} extra. In clustersift\'s folder, run: pip install ".[{extra}]"'
-    )

@@ -3,17 +3,22 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, reduce
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 import dask.array as da
 import numpy as np
 from dask.array.utils import meta_from_array
+from dask.delayed import Delayed
+from numpy.typing import DTypeLike
 from scipy import sparse
 
-from clustersift.engine.rows import Block, LocalRows, Rows, add, float_type, stack
+from clustersift.engine.arrays import Array, Block, Lazy, PerRow, float_type, is_sparse, stack
+from clustersift.engine.rows import LocalRows, Merge, Pass, Rows
 
 MERGE_FAN_IN = 8
+
+Result = TypeVar("Result")
 
 
 class DaskRows(Rows):
@@ -27,7 +32,7 @@ class DaskRows(Rows):
         self.n_threads = n_threads
         self.n_columns = array.shape[1]
         self.dtype = float_type(array.dtype)
-        self.is_sparse = sparse.issparse(meta_from_array(array))
+        self.is_sparse = is_sparse(meta_from_array(array))
 
     @property
     def n_rows(self) -> int:
@@ -39,18 +44,12 @@ class DaskRows(Rows):
 
     @cached_property
     def _spans(self) -> list[slice]:
-        edges = np.cumsum([0, *_chunk_lengths(self.array)]).tolist()
+        edges = np.cumsum([0, *with_known_length(self.array).chunks[0]]).tolist()
         return [slice(start, stop) for start, stop in pairwise(edges)]
 
-    def summarise(
-        self,
-        function: Callable[..., Any],
-        *shared: Any,
-        aligned: Sequence[Any] = (),
-        merge: Callable[[Any, Any], Any] = add,
-    ) -> Any:
+    def _summarise(self, function: Pass, shared: tuple, aligned: Sequence, merge: Merge) -> Any:
         # One node holds what all chunks share, so that it travels once to each worker.
-        job = _as_node((function, shared, merge))
+        job = as_node((function, shared, merge))
         cut = [self._cut(values) for values in aligned]
         summaries = [
             dask.delayed(_summarise_chunk)(chunk, job, *parts)
@@ -65,16 +64,16 @@ class DaskRows(Rows):
         return summaries[0].compute()
 
     def per_row(
-        self, function: Callable[..., Any], *shared: Any, dtype: Any, width: int | None = None
-    ) -> da.Array:
+        self, function: Pass, *shared: object, dtype: DTypeLike, width: int | None = None
+    ) -> PerRow:
         shape: dict[str, Any] = (
             {"drop_axis": 1} if width is None else {"chunks": (self.array.chunks[0], (width,))}
         )
         meta = np.empty((0,) if width is None else (0, width), dtype)
-        job = _as_node((function, shared, dtype, width))
+        job = as_node((function, shared, dtype, width))
         return self.array.map_blocks(_chunk_per_row, job, dtype=dtype, meta=meta, **shape)
 
-    def take(self, indices: np.ndarray) -> Block:
+    def take(self, indices: Array) -> Block:
         ends = np.searchsorted(indices, [span.stop for span in self._spans[:-1]])
         parts = [
             dask.delayed(_take_from_chunk)(chunk, wanted - span.start)
@@ -85,16 +84,16 @@ class DaskRows(Rows):
         ]
         return stack(dask.compute(*parts))
 
-    def _cut(self, values: Any) -> list[Any]:
+    def _cut(self, values: PerRow | None) -> list[Any]:
         """Cut a vector or matrix, lazy or not, as the rows are cut."""
         if not isinstance(values, da.Array):
-            return [None if values is None else _as_node(values[span]) for span in self._spans]
+            return [None if values is None else as_node(values[span]) for span in self._spans]
         lengths = tuple(span.stop - span.start for span in self._spans)
         chunks = (lengths, *[-1] * (values.ndim - 1))
         return list(with_known_length(values).rechunk(chunks).to_delayed().ravel())
 
 
-def as_dask_array(table: Any) -> da.Array:
+def as_dask_array(table: Any) -> Any:
     """Give a Dask array, series or dataframe as a lazy array, and compute nothing."""
     if isinstance(table, da.Array):
         return table
@@ -103,44 +102,54 @@ def as_dask_array(table: Any) -> da.Array:
     return table.to_dask_array()
 
 
-def with_known_length(array: da.Array) -> da.Array:
+def with_known_length(array: Any) -> Any:
     """Give the same array with its chunks' lengths counted, if they were unknown."""
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape[0]) else array
 
 
-def _chunk_lengths(array: da.Array) -> tuple[int, ...]:
-    return with_known_length(array).chunks[0]
-
-
-class _Opaque:
+class Opaque:
     """Keeps Dask from searching a value for tasks and from rebuilding its dataclasses."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _as_node(value: Any) -> Any:
-    return dask.delayed(_Opaque(value), traverse=False, pure=False)
+def as_node(value: object) -> Delayed:
+    """Give a value that travels once to each worker."""
+    return dask.delayed(Opaque(value), traverse=False, pure=False)
 
 
-def _local(chunk: Any) -> LocalRows:
-    return LocalRows(sparse.csr_array(chunk) if sparse.issparse(chunk) else np.asarray(chunk))
+def _local(chunk: Block) -> LocalRows:
+    return LocalRows(sparse.csr_array(chunk) if is_sparse(chunk) else np.asarray(chunk))
 
 
-def _summarise_chunk(chunk: Any, job: _Opaque, *aligned: Any) -> Any:
+def _summarise_chunk(chunk: Block, job: Opaque, *aligned: Any) -> Any:
     function, shared, merge = job.value
-    parts = [part.value if isinstance(part, _Opaque) else part for part in aligned]
+    parts = [part.value if isinstance(part, Opaque) else part for part in aligned]
     return _local(chunk).summarise(function, *shared, aligned=parts, merge=merge)
 
 
-def _merge_all(job: _Opaque, *summaries: Any) -> Any:
+def _merge_all(job: Opaque, *summaries: Any) -> Any:
     return reduce(job.value[-1], summaries)
 
 
-def _chunk_per_row(chunk: Any, job: _Opaque) -> np.ndarray:
+def _chunk_per_row(chunk: Block, job: Opaque) -> Array:
     function, shared, dtype, width = job.value
     return _local(chunk).per_row(function, *shared, dtype=dtype, width=width)
 
 
-def _take_from_chunk(chunk: Any, indices: np.ndarray) -> Block:
+def _take_from_chunk(chunk: Block, indices: Array) -> Block:
     return _local(chunk).take(indices)
+
+
+def lazy_vector(values: Lazy) -> Lazy:
+    """Give an array or a series of any type as an array of known length."""
+    is_array = isinstance(values, da.Array) or values.ndim > 1
+    return with_known_length(
+        as_dask_array(values) if is_array else values.map_partitions(np.asarray)
+    )
+
+
+def chunk_results(function: Callable[[Array], Result], vector: Lazy) -> list[Result]:
+    """Give a function's result for each chunk."""
+    return list(dask.compute(*map(dask.delayed(function), vector.to_delayed())))

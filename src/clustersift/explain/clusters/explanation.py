@@ -1,34 +1,29 @@
 """Everything that can be said about one clustering, each part worked out when first asked for."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import zip_longest
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from clustersift.engine.inputs import as_rows
-from clustersift.engine.rows import Rows
+from clustersift.engine.arrays import Array, Block
+from clustersift.engine.sampling import Strata, stratified_rows
 from clustersift.explain import comparisons
-from clustersift.explain.bins import BinnedColumn, columns_of, names_of
+from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.clusters.map import RowMap, map_rows
 from clustersift.explain.clusters.profiles import Profile, profile_clusters
 from clustersift.explain.clusters.rules import Rule, find_rule
 from clustersift.explain.comparisons import Distribution, HeatRow
 from clustersift.explain.contrasts import Contrast, contrast, telling_columns
-from clustersift.explain.sampling import affordable_rows, stratified_sample, take_rows, weights_for
 from clustersift.explain.wording import json_ready
-from clustersift.jobs.clustering.clarity import BORDERLINE, centre_distances, clarity_of
-from clustersift.jobs.clustering.stability import Alternative, Refitter
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.measures.folds import make_folds
 
-PROFILE_ROWS = 20_000
 RULE_ROWS = 4_000
-STABILITY_ROWS = 2_500
 MAP_ROWS = 3_000
+BORDERLINE = 0.1
 RULE_COLUMNS = 12
 RULE_FOLDS = 3
 HEAT_COLUMNS = 16
@@ -47,54 +42,53 @@ class TypicalRow:
     identifiers: dict[str, str]  # never put on a page, which is made to be passed on
 
 
-class ClusterExplanation:
-    """Explains a clustering in the file's own columns. It keeps only a bounded sample of rows.
+@dataclass(frozen=True)
+class Alternative:
+    """A number of clusters worth considering. `stability` is the mean over its clusters."""
 
-    Parameters
-    ----------
-    table : DataFrame, array or CSR matrix
-        The columns that were used, in their own units. `names` names a matrix's columns.
-    matrix : array, CSR matrix or `Rows`
-        The same rows as the estimator saw them.
-    labels, estimator
-        The rows' clusters, and the fitted clusterer that gave them.
-    choice : ClusterChoice or None
-        What `n_clusters="auto"` found, if it was asked.
-    sizes, row_numbers
-        Where the rows are a sample: the clusters' sizes and the rows' places in the whole table.
-    identifiers : DataFrame or None
-        Columns that help a reader to find a typical row.
+    n_clusters: int
+    score: float
+    stability: float
+    smallest: int
+    chosen: bool
+
+
+class ClusterChecks(Protocol):
+    """What the job finds out by using or refitting its estimator."""
+
+    @property
+    def distances(self) -> Array:
+        """From each sampled row to each centre, as the method measures them."""
+
+    def stability(self) -> Array:
+        """Say for each cluster how fully it comes back when half of the rows are left out."""
+
+    def other_count(self, n_clusters: int) -> tuple[float, int]:
+        """Give the mean stability and the smallest size of another number of clusters."""
+
+
+class ClusterExplanation:
+    """Explains a clustering in the file's own columns, from a bounded sample of its rows.
+
+    `table`, the prepared `matrix` and `identifiers` hold the rows of `sample`. `choice` is what
+    `n_clusters="auto"` found, if it was asked.
     """
 
     def __init__(
         self,
-        table: Any,
-        matrix: Any,
-        labels: Any,
-        estimator: Any,
-        *,
-        names: Sequence[Any] | None = None,
-        choice: ClusterChoice | None = None,
-        sizes: Any = None,
-        identifiers: pd.DataFrame | None = None,
-        row_numbers: Any = None,
-        random_state: Any = 0,
+        sample: Strata,
+        table: ShownTable,
+        matrix: Block,
+        identifiers: pd.DataFrame,
+        checks: ClusterChecks,
+        choice: ClusterChoice | None,
     ) -> None:
-        labels = np.asarray(labels)
-        self.estimator, self.choice = estimator, choice
-        self.names = names_of(table, names)
-        self.sizes = np.bincount(labels) if sizes is None else np.asarray(sizes)
+        self.choice, self.names, self.sizes = choice, table.names, sample.totals
         self.n_clusters, self.n_rows = len(self.sizes), int(self.sizes.sum())
-        self._seed = np.random.default_rng(random_state).integers(2**31)
-        size = affordable_rows(table, PROFILE_ROWS)
-        rows = stratified_sample(labels, size, self._rng(), self.sizes)
-        self.n_sampled = len(rows)
-        self._table = take_rows(table, rows)
-        self._matrix = (matrix if isinstance(matrix, Rows) else as_rows(matrix)).take(rows)
-        self._labels = labels[rows].astype(np.intp)
-        self._weights = weights_for(self._labels, self.sizes)
-        self._numbers = rows if row_numbers is None else np.asarray(row_numbers)[rows]
-        self._identifiers = pd.DataFrame() if identifiers is None else identifiers.iloc[rows, :2]
+        self.n_sampled = len(sample.rows)
+        self._numbers, self._labels, self._weights = sample.rows, sample.labels, sample.weights
+        self._table, self._matrix, self._checks = table, matrix, checks
+        self._identifiers = identifiers.iloc[:, :2]
 
     @property
     def grouped(self) -> bool | None:
@@ -120,11 +114,10 @@ class ClusterExplanation:
     @cached_property
     def rules(self) -> tuple[Rule, ...]:
         """A short rule for each cluster, with its cross-validated scores."""
-        rows = self._part(max(RULE_ROWS, 100 * self.n_clusters))
-        labels = self._labels[rows]
-        weights, folds = weights_for(labels, self.sizes), []
+        rows, labels, _ = part = self._part(max(RULE_ROWS, 100 * self.n_clusters))
+        weights, folds = part.weights, []
         if len(rows) >= 2 * RULE_FOLDS:
-            folds = make_folds(self._matrix[rows], labels, RULE_FOLDS, classes=True)
+            folds = make_folds(self._matrix[rows], labels, RULE_FOLDS)
         return tuple(
             find_rule(self._strongest(h), rows, labels == h, weights, folds)
             if self.n_clusters > 1
@@ -133,9 +126,9 @@ class ClusterExplanation:
         )
 
     @cached_property
-    def stability(self) -> np.ndarray:
+    def stability(self) -> Array:
         """For each cluster, how fully it comes back when half of the rows are left out: 0 to 1."""
-        return self._refitter.stability(self._refitter.labels, self._rng())
+        return self._checks.stability()
 
     @cached_property
     def alternatives(self) -> tuple[Alternative, ...]:
@@ -147,24 +140,24 @@ class ClusterExplanation:
         return tuple(self._alternative(k, scores[k]) for k in counts)
 
     @cached_property
-    def borderline(self) -> np.ndarray:
+    def borderline(self) -> Array:
         """For each cluster, the share of its rows that are nearly as close to another."""
         unclear = np.bincount(
-            self._labels, clarity_of(self._distances) < BORDERLINE, self.n_clusters
+            self._labels, clarity_of(self._checks.distances) < BORDERLINE, self.n_clusters
         )
         return unclear / np.maximum(np.bincount(self._labels, minlength=self.n_clusters), 1)
 
     @cached_property
     def typical_rows(self) -> tuple[tuple[TypicalRow, ...], ...]:
         """For each cluster, the rows nearest its centre, with their values in the key columns."""
-        columns = [self._column(name) for name in self.key_columns[:TYPICAL_COLUMNS]]
+        columns = [self._table.named(name) for name in self.key_columns[:TYPICAL_COLUMNS]]
         return tuple(self._typical(h, columns) for h in range(self.n_clusters))
 
     @cached_property
     def map(self) -> RowMap:
         """Sampled rows on a plane."""
         columns = [each.column for each in self._contrasts]
-        return map_rows(self._matrix, self._labels, columns, self._part(MAP_ROWS), self._rng())
+        return map_rows(self._matrix, self._labels, columns, self._part(MAP_ROWS).rows)
 
     @cached_property
     def heat(self) -> tuple[HeatRow, ...]:
@@ -183,7 +176,9 @@ class ClusterExplanation:
     def distribution(self, column: str) -> Distribution:
         """Give one column's distribution in each cluster."""
         groups = [str(h) for h in range(self.n_clusters)]
-        return comparisons.distribution(self._column(column), self._labels, groups, self._weights)
+        return comparisons.distribution(
+            self._table.named(column), self._labels, groups, self._weights
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """Give one row for each cluster, with its rule and stability."""
@@ -194,7 +189,7 @@ class ClusterExplanation:
         names = ["name", "size", "share", "stability", "rule", "rule_recall", "rule_precision"]
         return pd.DataFrame(rows, columns=names).rename_axis("cluster")
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Give what the terminal shows, ready for JSON."""
         alternatives = self.alternatives if self.is_best else ()
         return {
@@ -202,33 +197,14 @@ class ClusterExplanation:
             "alternatives": [json_ready(asdict(each)) for each in alternatives],
         }
 
-    def _rng(self) -> np.random.Generator:
-        """Start afresh, so that no part depends on which was asked for first."""
-        return np.random.default_rng(self._seed)
-
-    def _part(self, size: int) -> np.ndarray:
-        return stratified_sample(self._labels, size, self._rng(), self.sizes)
+    def _part(self, size: int) -> Strata:
+        return stratified_rows(self._labels, self.sizes, size)
 
     @cached_property
     def _contrasts(self) -> list[Contrast]:
         positions = telling_columns(self._table, self._labels, self.n_clusters)
-        columns = columns_of(self._table, self.names, positions)
+        columns = self._table.binned(positions)
         return [contrast(each, self._labels, self.n_clusters, self._weights) for each in columns]
-
-    @cached_property
-    def _distances(self) -> np.ndarray:
-        return centre_distances(self.estimator, self._matrix)
-
-    @cached_property
-    def _refitter(self) -> Refitter:
-        rows = self._part(max(STABILITY_ROWS, 100 * self.n_clusters))
-        return Refitter(self.estimator, self._matrix[rows], self._labels[rows], self.sizes)
-
-    def _column(self, name: str) -> BinnedColumn:
-        if name not in self.names:
-            raise ValueError(f"Column {name!r} was not used. Try one of {self.key_columns[:5]}.")
-        known = [each.column for each in self._contrasts if each.column.name == name]
-        return (known or columns_of(self._table, self.names, [self.names.index(name)]))[0]
 
     def _strongest(self, cluster: int) -> list[BinnedColumn]:
         ranked = sorted(self._contrasts, key=lambda each: -each.strength[cluster])
@@ -237,16 +213,13 @@ class ClusterExplanation:
     def _alternative(self, k: int, score: float) -> Alternative:
         if k == self.n_clusters:
             return Alternative(k, score, float(self.stability.mean()), int(self.sizes.min()), True)
-        labels = self._refitter.labels_for(k)
-        smallest = np.bincount(labels, weights_for(self._refitter.labels, self.sizes)).min()
-        stability = self._refitter.stability(labels, self._rng()).mean()
-        return Alternative(k, score, float(stability), round(smallest), False)
+        return Alternative(k, score, *self._checks.other_count(k), False)
 
     def _typical(self, cluster: int, columns: list[BinnedColumn]) -> tuple[TypicalRow, ...]:
         members = np.flatnonzero(self._labels == cluster)
         # A filled cell lies near every centre, but shows a reader nothing.
         gaps = sum((np.isnan(each.values[members]) for each in columns), np.zeros(len(members)))
-        rows = members[np.lexsort((self._distances[members].min(axis=1), gaps))[:N_TYPICAL]]
+        rows = members[np.lexsort((self._checks.distances[members].min(axis=1), gaps))[:N_TYPICAL]]
         return tuple(
             TypicalRow(
                 int(self._numbers[row]),
@@ -254,5 +227,13 @@ class ClusterExplanation:
                 {each.name: each.text(each.values[row]) for each in columns},
                 {str(name): str(cells.iloc[row]) for name, cells in self._identifiers.items()},
             )
-            for row, clarity in zip(rows, clarity_of(self._distances[rows]), strict=True)
+            for row, clarity in zip(rows, clarity_of(self._checks.distances[rows]), strict=True)
         )
+
+
+def clarity_of(distances: Array) -> Array:
+    """Turn rows' distances to all centres into their clarity."""
+    if distances.shape[1] < 2:
+        return np.ones(len(distances))
+    own, second = np.partition(distances, 1, axis=1)[:, :2].T
+    return 1 - np.divide(own, second, out=np.ones_like(own), where=second > 0)

@@ -5,17 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from clustersift.engine.rows import dense
+from clustersift.engine.arrays import Array, Block, dense, label_means, stack
+from clustersift.engine.rows import LocalRows
 from clustersift.explain import wording
 from clustersift.explain.bins import MISSING, BinnedColumn
 from clustersift.explain.clusters.profiles import short_names
-from clustersift.explain.sampling import indicators
+from clustersift.measures.axes import axes_of_rows
+from clustersift.measures.moments import summarise_columns
+from clustersift.measures.scaling import uniform_space
+from clustersift.measures.wild import Ends
 
-WITHIN_SHARE = 0.5  # how much the spread inside clusters counts toward the viewing angle
-WILD_SPAN = 8
-N_ROUNDS = 8
+WITHIN_SHARE = 0.25  # how much the spread inside clusters counts toward the viewing angle
+WILD_GAP = 4  # times the other values' range
 MIN_CORRELATION = 0.4
 LONGEST_LABEL = 46
 
@@ -24,20 +26,20 @@ LONGEST_LABEL = 46
 class RowMap:
     """Sampled rows as points. With `own_units` the axes are two of the file's columns."""
 
-    points: np.ndarray
-    labels: np.ndarray
+    points: Array
+    labels: Array
     axes: tuple[str, str]
     own_units: bool
 
 
 def map_rows(
     matrix: Any,
-    labels: np.ndarray,
+    labels: Array,
     columns: Sequence[BinnedColumn],
-    rows: np.ndarray,
-    rng: np.random.Generator,
+    rows: Array,
 ) -> RowMap:
     """Place some `rows` of the prepared matrix on a plane, and say what its axes follow."""
+    rng = np.random.default_rng(0)
     if len(columns) == matrix.shape[1] == 2 and all(map(_fills_an_axis, columns)):
         points = np.column_stack([column.values[rows] for column in columns])
         known = np.isfinite(points).all(axis=1)
@@ -52,37 +54,24 @@ def map_rows(
 
 
 def _fills_an_axis(column: BinnedColumn) -> bool:
-    """Tell a number whose few wildest values would not squeeze the rest into a corner."""
-    span = np.fmax.reduce(column.values) - np.fmin.reduce(column.values)
-    return column.kind == "number" and span <= WILD_SPAN * column.spread
+    """Tell a number without wild values, which would squeeze the rest into a corner."""
+    known = np.sort(column.values[~np.isnan(column.values)])
+    if column.kind != "number" or not column.spread:
+        return False
+    tame = Ends.of_sorted(known[None], np.array([len(known)])).tame_range(WILD_GAP)
+    return bool((tame[:, 0] == known[[0, -1]]).all())
 
 
-def _project(matrix: Any, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Project on the two main axes that the rows have when drawn toward their cluster's mean.
-
-    Subspace iteration needs only products with the matrix, so a sparse one stays sparse.
-    """
-    if not sparse.issparse(matrix):
-        matrix = matrix - matrix.mean(axis=0, dtype=float)
-    matrix = matrix / (abs(matrix).max() or 1.0)
-    members = indicators(labels, labels.max() + 1)
-    counts = np.maximum(members.sum(axis=1), 1)[:, None]
-
-    def drawn_in(values: np.ndarray) -> np.ndarray:
-        values = values - values.mean(axis=0)
-        return WITHIN_SHARE * values + (1 - WITHIN_SHARE) * (members @ values / counts)[labels]
-
-    basis = rng.normal(size=(matrix.shape[1], min(8, matrix.shape[1])))
-    for _ in range(N_ROUNDS):
-        basis = np.linalg.qr(matrix.T @ drawn_in(drawn_in(matrix @ basis)))[0]
-    points = matrix @ basis
-    turn = np.linalg.eigh(drawn_in(points).T @ drawn_in(points))[1][:, :-3:-1]
-    return (points - points.mean(axis=0)) @ turn
+def _project(matrix: Block, labels: Array, rng: np.random.Generator) -> Array:
+    """Project on the two main axes that the rows have when drawn toward their cluster's mean."""
+    matrix = uniform_space(matrix, summarise_columns(LocalRows(matrix))).doubled().points(matrix)
+    weights = np.r_[np.full(len(labels), WITHIN_SHARE), (1 - WITHIN_SHARE) * np.bincount(labels)]
+    axes = axes_of_rows(stack([matrix, label_means(matrix, labels)]), weights, 2, rng)
+    points = matrix @ np.pad(axes, [(0, 0), (0, 2 - axes.shape[1])])
+    return points - points.mean(axis=0)
 
 
-def _describe(
-    axis: np.ndarray, columns: Sequence[BinnedColumn], rows: np.ndarray
-) -> tuple[float, str]:
+def _describe(axis: Array, columns: Sequence[BinnedColumn], rows: Array) -> tuple[float, str]:
     """Name the columns that change most along an axis, and turn it so that the first one rises."""
     found, names = [], short_names(columns)
     for column in columns:
@@ -111,7 +100,7 @@ def _describe(
     return float(sign), ", ".join([first, *second]) + " →"
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
+def _correlation(first: Array, second: Array) -> float:
     if len(first) == 0:
         return 0.0
     first, second = first - first.mean(), second - second.mean()

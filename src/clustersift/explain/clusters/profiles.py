@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.explain import wording
 from clustersift.explain.bins import BinnedColumn
 from clustersift.explain.contrasts import Contrast, shares
@@ -56,7 +57,7 @@ class Profile:
 
 
 def profile_clusters(
-    contrasts: Sequence[Contrast], labels: np.ndarray, weights: np.ndarray, sizes: np.ndarray
+    contrasts: Sequence[Contrast], labels: Array, weights: Array, sizes: Array
 ) -> tuple[Profile, ...]:
     """Describe every cluster."""
     defining = [_defining(contrasts, h, int((labels == h).sum())) for h in range(len(sizes))]
@@ -77,7 +78,7 @@ def profile_clusters(
     return tuple(profiles)
 
 
-def typical_value(column: BinnedColumn, rows: np.ndarray, weights: np.ndarray) -> float:
+def typical_value(column: BinnedColumn, rows: Array, weights: Array) -> float:
     """Give the median of some rows, or their mean if the column is full of ties."""
     rows = rows & ~np.isnan(column.values)
     values, weights = column.values[rows], weights[rows]
@@ -112,7 +113,7 @@ def _defining(contrasts: Sequence[Contrast], cluster: int, n_rows: int) -> list[
     return strong or [each for each in ranked[:1] if each.strength[cluster] > 0]
 
 
-def _trait(contrast: Contrast, cluster: int, inside: np.ndarray, weights: np.ndarray) -> Trait:
+def _trait(contrast: Contrast, cluster: int, inside: Array, weights: Array) -> Trait:
     column, level = contrast.column, None
     if contrast.direction[cluster] == "level":
         code, counts = contrast.first[cluster], contrast.counts
@@ -129,7 +130,7 @@ def _trait(contrast: Contrast, cluster: int, inside: np.ndarray, weights: np.nda
 
 
 def _naming_order(
-    found: Sequence[Contrast], cluster: int, inside: np.ndarray, weights: np.ndarray
+    found: Sequence[Contrast], cluster: int, inside: Array, weights: Array
 ) -> list[int]:
     """Order the defining columns so that each next one best rules out the remaining lookalikes."""
     if found and found[0].direction[cluster] == "level" and found[0].strength[cluster] >= EXACT:

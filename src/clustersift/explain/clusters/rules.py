@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.explain.bins import MISSING, MISSING_LEVEL, N_BINS, BinnedColumn
 from clustersift.explain.wording import column_label
 
@@ -52,10 +53,10 @@ class _Test(NamedTuple):
 
 def find_rule(
     columns: Sequence[BinnedColumn],
-    rows: np.ndarray,
-    inside: np.ndarray,
-    weights: np.ndarray,
-    folds: Sequence[tuple[np.ndarray, np.ndarray]],
+    rows: Array,
+    inside: Array,
+    weights: Array,
+    folds: Sequence[tuple[Array, Array]],
 ) -> Rule:
     """Find the rule for the `inside` ones among `rows`, and validate it by redoing the search."""
     search = _Search(columns, rows, inside, weights)
@@ -86,9 +87,9 @@ class _Search:
     def __init__(
         self,
         columns: Sequence[BinnedColumn],
-        rows: np.ndarray,
-        inside: np.ndarray,
-        weights: np.ndarray,
+        rows: Array,
+        inside: Array,
+        weights: Array,
     ) -> None:
         self.codes = np.column_stack([column.codes[rows] for column in columns])
         self.inside, self.weights = inside, weights
@@ -101,7 +102,7 @@ class _Search:
             if column.kind == "category" and len(set(column.levels) - {MISSING_LEVEL}) > 2:
                 allowed[_IS_NOT, : len(column.levels)] = True
 
-    def run(self, rows: np.ndarray) -> list[_Test]:
+    def run(self, rows: Array) -> list[_Test]:
         wanted = self.weights[rows] @ self.inside[rows]
         tests: list[_Test] = []
         reached = 0.0
@@ -116,7 +117,7 @@ class _Search:
             tests, reached = longer, score
         return tests
 
-    def passing(self, tests: Sequence[_Test], rows: np.ndarray) -> np.ndarray:
+    def passing(self, tests: Sequence[_Test], rows: Array) -> Array:
         passed = np.ones(len(rows), bool)
         for column, operator, edge in tests:
             codes = self.codes[rows, column]
@@ -124,7 +125,7 @@ class _Search:
             passed &= (codes <= edge, above, codes == edge, codes != edge)[operator]
         return passed
 
-    def _best(self, rows: np.ndarray, wanted: float) -> tuple[_Test, float]:
+    def _best(self, rows: Array, wanted: float) -> tuple[_Test, float]:
         width = self.codes.shape[1]
         counts = np.bincount(
             self.cells[rows].ravel(), np.repeat(self.weights[rows], width), width * 2 * (N_BINS + 1)

@@ -1,89 +1,108 @@
 """Everything that can be said about picked columns, each part worked out when first asked for."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, Protocol
 
-import numpy as np
 import pandas as pd
 
-from clustersift.engine.progress import tracked
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError
 from clustersift.explain import comparisons
-from clustersift.explain.bins import BinnedColumn, as_column, columns_of, names_of
+from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.contrasts import telling_columns
-from clustersift.explain.sampling import affordable_rows, stratified_sample, take_rows, weights_for
 from clustersift.explain.selection.leaks import Leak, find_leaks
 from clustersift.explain.wording import json_ready
-from clustersift.jobs.selecting.picking import NamedPicks
-from clustersift.jobs.selecting.validation import Validation, Validator, redo
-from clustersift.measures.folds import Fold, make_folds
+from clustersift.measures.folds import Fold
 
-SAMPLE_ROWS = 10_000
-WIDE_SAMPLE_ROWS = 3_000  # scoring all columns of a wide table takes a rows-by-rows matrix
-EXTRA_SIZES = 5
+# In standard errors. Folds share their training rows, which about doubles a score's variance.
+LUCK = 2.5 * 2**0.5
+
+
+@dataclass(frozen=True)
+class NamedPicks:
+    """The picked columns in order, and what each adds and stands for."""
+
+    columns: tuple[str, ...]
+    adds: tuple[float, ...]
+    stands_for: tuple[tuple[str, ...], ...]
+    published: bool  # a patent's criterion picked them, so `adds` are not shares
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Held-out scores of the picks, of all columns and of a trivial guess.
+
+    `error` is the standard error of `score`. `scores` has the score at each of `sizes`.
+    """
+
+    metric: str
+    model: str
+    n_folds: int
+    score: float
+    error: float
+    all_columns: float
+    baseline: float
+    sizes: tuple[int, ...]
+    scores: tuple[float, ...]
+
+    @property
+    def near_chance(self) -> bool:
+        """Whether luck could explain the lead over the trivial guess."""
+        return self.score - self.baseline <= max(LUCK * self.error, 0.01)
+
+
+class SelectionChecks(Protocol):
+    """What the job finds out by redoing preparation and selection in each fold."""
+
+    @property
+    def folds(self) -> list[Fold]:
+        """The folds of the sampled rows."""
+
+    @property
+    def redone(self) -> tuple[Validation | None, list[tuple[str, ...]]]:
+        """The scores, if there is a target, and each fold's picks."""
+
+
+class SampledTarget(NamedTuple):
+    """The target in the sampled rows: as shown, and as class codes or numbers of order 1."""
+
+    column: BinnedColumn
+    y: Array
+    weights: Array
 
 
 class SelectionExplanation:
-    """Explains picks in the file's own columns. It keeps only a bounded sample of rows.
-
-    Parameters
-    ----------
-    table, target, picks, names
-        What `pick_columns` took and gave. `target` is None or has no missing values.
-    n_rows : int or None
-        Where the rows are a sample: the number in the whole table.
-    cv, groups
-        As for `measures.folds.make_folds`. Duplicate rows always share a fold.
-    """
+    """Explains picks in the file's own columns, from a bounded sample of its `n_rows` rows."""
 
     def __init__(
         self,
-        table: Any,
-        target: Any,
+        table: ShownTable,
+        target: SampledTarget | None,
         picks: NamedPicks,
-        *,
-        names: Sequence[Any] | None = None,
-        target_name: str | None = None,
-        n_rows: int | None = None,
-        cv: int = 5,
-        groups: Any = None,
-        random_state: Any = 0,
+        checks: SelectionChecks,
+        n_rows: int,
     ) -> None:
-        self.picks, self.names = picks, names_of(table, names)
-        self.n_rows = n_rows or table.shape[0]
-        self.target_name = None if target is None else str(target_name or "the target")
-        self.has_classes = target is not None and picks.selector.classes_ is not None
-        self.n_candidates = len(picks.preparer.recipe_.names if picks.preparer else self.names)
-        rng = np.random.default_rng(random_state)
-        strata = np.zeros(table.shape[0], np.intp)
-        if self.has_classes:
-            strata = pd.factorize(pd.Series(target))[0]
-        most = WIDE_SAMPLE_ROWS if table.shape[1] > WIDE_SAMPLE_ROWS else SAMPLE_ROWS
-        rows = stratified_sample(strata, affordable_rows(table, most), rng)
-        self.n_sampled = len(rows)
-        self._table = take_rows(table, rows)
-        self._target = None if target is None else pd.Series(target).iloc[rows]
-        self._strata = strata[rows]
-        self._weights = weights_for(self._strata, np.bincount(strata)) * self.n_rows / len(strata)
-        self._groups = None if groups is None else np.asarray(groups)[rows]
-        self._cv, self._seed = cv, int(rng.integers(2**31))
+        self.picks, self.names, self.n_rows = picks, table.names, n_rows
+        self.target_name = None if target is None else target.column.name
+        self.n_sampled, self.n_candidates = table.cells.shape
+        self._table, self._target, self._checks = table, target, checks
 
     @property
     def validation(self) -> Validation | None:
         """The cross-validated scores, or None without a target."""
-        return None if self._target is None else self._redone[0]
+        return None if self._target is None else self._checks.redone[0]
 
     @property
     def n_folds(self) -> int:
         """In how many folds the selection is redone."""
-        return len(self._folds)
+        return len(self._checks.folds)
 
     @cached_property
     def frequency(self) -> dict[str, float]:
         """For every column that some fold picked, the share of the folds that did."""
-        chosen = [order[: len(self.picks.columns)] for order in self._redone[1]]
+        chosen = [order[: len(self.picks.columns)] for order in self._checks.redone[1]]
         names = dict.fromkeys([*self.picks.columns, *(name for order in chosen for name in order)])
         return {name: sum(name in order for order in chosen) / len(chosen) for name in names}
 
@@ -92,22 +111,19 @@ class SelectionExplanation:
         """The columns that alone give the target away."""
         if self._target is None:
             return ()
-        labels = self._strata if self.has_classes else comparisons.bands(self._target_column)[0]
-        used = set(self.picks.preparer.recipe_.names if self.picks.preparer else self.names)
-        wanted = {self.names[j] for j in telling_columns(self._table, labels, labels.max() + 1)}
-        wanted = (wanted & used) | set(self.picks.columns[:10])
-        positions = [j for j, name in enumerate(self.names) if name in wanted]
-        return find_leaks(columns_of(self._table, self.names, positions), self._y, self._folds)
+        column, y, _ = self._target
+        labels = y if column.kind == "category" else comparisons.bands(column)[0]
+        wanted = {*telling_columns(self._table, labels, labels.max() + 1)}
+        wanted |= {self.names.index(name) for name in self.picks.columns[:10]}
+        return find_leaks(self._table.binned(sorted(wanted)), y, self._checks.folds)
 
     def distribution(self, column: str) -> Distribution:
         """Give the target's distribution in each level, or fifth, of a column."""
         if self._target is None:
-            raise ValueError("There is no target to show. Select with a target.")
-        if column not in self.names:
-            raise ValueError(f"There is no column {column!r}. Try one of {self.picks.columns[:5]}.")
-        (found,) = columns_of(self._table, self.names, [self.names.index(column)])
+            raise InputError("There is no target to show. Select with a target.")
+        found = self._table.named(column)
         labels, groups = comparisons.bands(found)
-        shown = comparisons.distribution(self._target_column, labels, groups, self._weights)
+        shown = comparisons.distribution(self._target.column, labels, groups, self._target.weights)
         return comparisons.as_rates(shown, found.kind == "category") if shown.is_rate else shown
 
     def to_frame(self) -> pd.DataFrame:
@@ -116,53 +132,12 @@ class SelectionExplanation:
         frame["frequency"] = [self.frequency[name] for name in self.picks.columns]
         return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="pick"))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Give what the terminal shows, ready for JSON."""
         validation = None if self.validation is None else asdict(self.validation)
         leaks = [asdict(leak) for leak in self.leaks]
         return json_ready({"picks": self._described(), "validation": validation, "leaks": leaks})
 
-    def _described(self) -> list[dict[str, Any]]:
+    def _described(self) -> list[dict[str, object]]:
         picks = zip(self.picks.columns, self.picks.adds, self.picks.stands_for, strict=True)
         return [{"column": name, "adds": adds, "stands_for": rest} for name, adds, rest in picks]
-
-    @cached_property
-    def _y(self) -> Any:
-        """The target as class codes or as numbers of order 1; None without one."""
-        if self._target is None or self.has_classes:
-            return self._strata if self.has_classes else None
-        values = self._target.to_numpy(float)
-        values = values - values.mean()
-        return values / (np.abs(values).max() or 1.0)
-
-    @cached_property
-    def _target_column(self) -> BinnedColumn:
-        cells: Any = self._target
-        return as_column(str(self.target_name), cells.astype(object) if self.has_classes else cells)
-
-    @cached_property
-    def _folds(self) -> list[Fold]:
-        table = self._table
-        if self.picks.preparer is not None:  # an identifier must not hide that two rows are equal
-            table = table[list(self.picks.preparer.recipe_.names)]
-            if all(dtype.kind in "biuf" for dtype in table.dtypes):  # quicker on a wide table
-                table = table.to_numpy(float, na_value=np.nan)
-        options: Any = {"classes": self.has_classes, "random_state": self._seed}
-        return make_folds(table, self._y, self._cv, self._groups, **options)
-
-    @cached_property
-    def _redone(self) -> tuple[Validation | None, list[tuple[str, ...]]]:
-        """Redo preparation and selection in each fold. Give the scores and each fold's picks."""
-        y, count, validator = self._y, len(self.picks.columns), None
-        if y is not None:
-            # The patent's procedure picks afresh for each size, so a longer run tells nothing.
-            count = min(count + EXTRA_SIZES * (not self.picks.published), self.n_candidates)
-            validator = Validator(y, len(self.picks.columns), count)
-        orders = []
-        for fold in tracked("Validating the picks", self._folds, len(self._folds)):
-            seen = take_rows(self._table, fold[0])
-            redone = redo(seen, self.names, None if y is None else y[fold[0]], self.picks, count)
-            orders.append(redone.order)
-            if validator is not None:
-                validator.add(self._table, fold, redone)
-        return None if validator is None else validator.result(), orders

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
+from clustersift.engine.arrays import Array
 from clustersift.explain.bins import MISSING, BinnedColumn
-from clustersift.measures import predictors
 from clustersift.measures.folds import Fold
+from clustersift.measures.scoring import held_out_score
 
 GIVES_AWAY = 0.98
 MIN_ROWS = 30
@@ -24,7 +25,7 @@ class Leak:
 
 
 def find_leaks(
-    columns: Sequence[BinnedColumn], y: np.ndarray, folds: Sequence[Fold]
+    columns: Sequence[BinnedColumn], y: Array, folds: Sequence[Fold]
 ) -> tuple[Leak, ...]:
     """Predict `y` from each column's bins alone. Whether a cell is empty counts as a bin."""
     classes = y.dtype.kind == "i"
@@ -41,13 +42,13 @@ def find_leaks(
         for train, test in folds:
             by_bin = _guess_by_bin(column.codes[train], y[train], nearness, classes)
             guesses[test] = by_bin[column.codes[test]]
-        found.append(Leak(column.name, predictors.score(y[judged], guesses[judged], classes)))
+        found.append(Leak(column.name, held_out_score(y[judged], guesses[judged])))
     return tuple(
         sorted((leak for leak in found if leak.score >= GIVES_AWAY), key=lambda a: -a.score)
     )
 
 
-def _nearness(column: BinnedColumn) -> np.ndarray:
+def _nearness(column: BinnedColumn) -> Array:
     """Give weights by which a bin without training rows borrows from the nearest one with some."""
     steps = np.abs(np.subtract.outer(*[np.arange(MISSING + 1)] * 2))
     if column.kind == "category":
@@ -56,9 +57,7 @@ def _nearness(column: BinnedColumn) -> np.ndarray:
     return 1e-3**steps
 
 
-def _guess_by_bin(
-    codes: np.ndarray, y: np.ndarray, nearness: np.ndarray, classes: bool
-) -> np.ndarray:
+def _guess_by_bin(codes: Array, y: Array, nearness: Array, classes: bool) -> Array:
     n_bins = len(nearness)
     if not classes:
         return (

@@ -9,19 +9,23 @@ from typing import Any, ClassVar
 
 import numpy as np
 from rich.console import RenderableType
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
-from clustersift.engine.inputs import as_rows, is_dask
+from clustersift.engine.arrays import Array, Block, Frame, MatrixLike, PathLike, PerRow, Seed
+from clustersift.engine.inputs import as_rows
 from clustersift.engine.parameters import check_choice, check_whole
-from clustersift.explain.clusters.explanation import PROFILE_ROWS, ClusterExplanation
-from clustersift.explain.sampling import affordable_rows
-from clustersift.jobs.clustering.clarity import row_clarity
-from clustersift.jobs.clustering.membership import sample_members
-from clustersift.jobs.dataset import Dataset, open_dataset
+from clustersift.engine.rows import LocalRows
+from clustersift.engine.sampling import affordable_rows, stratified_rows, uniform_rows
+from clustersift.engine.vectors import label_counts
+from clustersift.errors import EdgeWarning, InputError
+from clustersift.explain.clusters.explanation import ClusterExplanation, clarity_of
+from clustersift.jobs.clustering.checks import Refitter
+from clustersift.jobs.dataset import Dataset, Prepared, TableLike, open_dataset
 from clustersift.jobs.model.models import AssignedRows, ClusterModel
 from clustersift.jobs.result import Result
-from clustersift.jobs.selecting.picking import Prepared
-from clustersift.kmeans.choice import ClusterChoice, EdgeWarning
+from clustersift.kernel.assigner import KernelAssigner
+from clustersift.kmeans.assigner import Assigner
+from clustersift.kmeans.choice import ClusterChoice
 from clustersift.report.terminal import cluster_text
 from clustersift.tables.wording import counted
 
@@ -30,19 +34,19 @@ METHODS = {
     "kmeans": ("GlobalKMeans", "global k-means"),
     "kernel": ("KernelSwarmClustering", "a kernel embedding and a particle swarm"),
 }
-GROUP_TEST_ROWS = 20_000
+GROUP_TEST_ROWS = PROFILE_ROWS = 20_000
 
 
 def cluster_table(
-    table: Any,
+    table: TableLike,
     n_clusters: int | str = "auto",
     *,
-    method: Any = "weighted",
+    method: str | BaseEstimator = "weighted",
     max_clusters: int = 20,
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     scaling: str = "standard",
-    random_state: Any = 0,
+    random_state: Seed = 0,
     n_jobs: int | None = None,
     **reading: Any,
 ) -> "ClusterResult":
@@ -73,7 +77,7 @@ def cluster_table(
     )
     dataset = open_dataset(table, ignore=ignore, roles=roles, **reading)
     if n_clusters != "auto" and int(n_clusters) > dataset.n_rows:
-        raise ValueError(
+        raise InputError(
             f"{n_clusters} clusters were asked for, but the table has only "
             f"{counted(dataset.n_rows, 'row')}. Ask for fewer."
         )
@@ -105,40 +109,28 @@ class ClusterResult(Result):
     CHARTS: ClassVar = {"map": "plot_map", "heat_map": "plot_heat_map", "k": "plot_cluster_counts"}
 
     def __init__(
-        self, dataset: Dataset, prepared: Prepared, estimator: Any, choice: ClusterChoice
+        self, dataset: Dataset, prepared: Prepared, estimator: BaseEstimator, choice: ClusterChoice
     ) -> None:
         super().__init__(dataset, prepared.names, dataset.preparation_notes(prepared))
         self.estimator, self.preparer = estimator, prepared.preparer
         self.labels, self.n_clusters = estimator.labels_, int(estimator.n_clusters_)
         self.grouped = bool(choice.grouped)
-        self._matrix, self._choice = prepared.matrix, choice
+        self._rows, self._choice = as_rows(prepared.matrix, estimator.n_jobs), choice
 
     @cached_property
     def explanation(self) -> ClusterExplanation:
         """Profiles, rules, stability and typical rows, as plain data."""
-        labels, matrix, rows, sizes = self.labels, self._matrix, None, None
-        if is_dask(labels):
-            quota = -(-affordable_rows(matrix, PROFILE_ROWS) // self.n_clusters)
-            sizes, rows, labels, _ = sample_members(labels, self.n_clusters, quota)
-        table, identifiers = self._dataset.shown(rows)
-        if rows is not None:
-            matrix = table if self.preparer is None else self.preparer.transform(table)
-        return ClusterExplanation(
-            table,
-            matrix,
-            labels,
-            self.estimator,
-            names=self.columns_used,
-            choice=self._choice,
-            sizes=sizes,
-            identifiers=identifiers,
-            row_numbers=rows,
-        )
+        size = affordable_rows(PROFILE_ROWS, self._rows.row_length)
+        sample = stratified_rows(self.labels, label_counts(self.labels, self.n_clusters), size)
+        table, identifiers = self._dataset.shown(sample.rows)
+        matrix = self._rows.take(sample.rows)
+        checks = Refitter(self.estimator, matrix, sample)
+        return ClusterExplanation(sample, table, matrix, identifiers, checks, self._choice)
 
     @cached_property
-    def clarity(self) -> Any:
+    def clarity(self) -> PerRow:
         """How clearly each row belongs: 0 on a border between clusters, 1 at its own centre."""
-        return row_clarity(self.estimator, self._matrix)
+        return self._rows.per_row(_clarity, self.estimator.assigner_, dtype=np.float64)
 
     @cached_property
     def model(self) -> ClusterModel:
@@ -151,14 +143,14 @@ class ClusterResult(Result):
             self.estimator.assigner_,
         )
 
-    def predict(self, table: Any, **reading: Any) -> Any:
+    def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give the clusters of another table's rows."""
         return self.model.predict(table, **reading)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         return AssignedRows(self._dataset, self.labels, self.model).to_frame()
 
-    def write(self, path: Any, clarity: bool = False) -> list[str]:
+    def write(self, path: PathLike, clarity: bool = False) -> list[str]:
         """Write every row unchanged, with its `cluster` and, if asked, `clarity`. Gives notes."""
         more = {"clarity": self.clarity.round(3)} if clarity else {}
         return AssignedRows(self._dataset, self.labels, self.model).write(path, **more)
@@ -174,7 +166,7 @@ class ClusterResult(Result):
             note += f" The kernel: {self.estimator.kernel_description_}."
         return cluster_page(self.explanation, self._source(note))
 
-    def _answer(self) -> dict[str, Any]:
+    def _answer(self) -> dict[str, object]:
         choice = {"grouped": self.grouped, "at_edge": bool(self._choice.at_edge)}
         return {"n_clusters": self.n_clusters, **choice, "method": self._method}
 
@@ -183,25 +175,26 @@ class ClusterResult(Result):
         return str(_method_of(self.estimator))
 
 
-def _estimator_for(method: Any) -> Any:
+def _clarity(block: Block, assigner: Assigner | KernelAssigner) -> Array:
+    return clarity_of(np.asarray(assigner.distances(LocalRows(block))))
+
+
+def _estimator_for(method: str | BaseEstimator) -> BaseEstimator:
     if _method_of(method):
         return clone(method)
     check_choice("method", method, list(METHODS), "one of clustersift's clusterers")
     return getattr(import_module("clustersift"), METHODS[method][0])()
 
 
-def _method_of(estimator: Any) -> str | None:
+def _method_of(estimator: BaseEstimator) -> str | None:
     kinds = {kind.__name__ for kind in type(estimator).__mro__}
     return next((method for method, (name, _) in METHODS.items() if name in kinds), None)
 
 
-def _test_for_groups(estimator: Any, matrix: Any) -> ClusterChoice:
+def _test_for_groups(estimator: BaseEstimator, matrix: MatrixLike) -> ClusterChoice:
     """Ask what the method's "auto" would have found, where the user gave the number of clusters."""
     rows = as_rows(matrix)
-    size = min(affordable_rows(matrix, GROUP_TEST_ROWS), rows.n_rows)
-    if size < rows.n_rows or rows.is_lazy:
-        drawn = np.random.default_rng(0).choice(rows.n_rows, size, replace=False)
-        matrix = rows.take(np.sort(drawn))
+    matrix = rows.take(uniform_rows(rows.n_rows, affordable_rows(GROUP_TEST_ROWS, rows.row_length)))
     shared = {name: getattr(estimator, name) for name in ("max_clusters", "random_state", "n_jobs")}
     chooser = _estimator_for(_method_of(estimator)).set_params(n_clusters="auto", **shared)
     with warnings.catch_warnings(action="ignore", category=UserWarning):

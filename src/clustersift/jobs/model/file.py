@@ -12,6 +12,8 @@ import msgspec
 import numpy as np
 
 from clustersift import __version__
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError
 from clustersift.jobs.model.format1 import to_format_2
 from clustersift.jobs.model.models import ClusterModel, SelectionModel
 from clustersift.tables.write.atomic import whole_file
@@ -24,7 +26,7 @@ MAX_MANIFEST_BYTES = 2**26
 SavedModel = ClusterModel | SelectionModel
 
 
-class _Refused(ValueError):
+class _Refused(InputError):
     """A file that may be sound, but is not one that this version reads."""
 
 
@@ -39,14 +41,14 @@ def load(path: str | os.PathLike[str]) -> SavedModel:
         try:
             return _read(stream)
         except _Refused as refusal:
-            raise ValueError(f"{path} {refusal}") from None
+            raise InputError(f"{path} {refusal}") from None
         except Exception as error:  # ZIP, zlib, JSON, NumPy and each part fail in their own ways
-            raise ValueError(f"{path} is damaged ({error}). Copy or save it again.") from error
+            raise InputError(f"{path} is damaged ({error}). Copy or save it again.") from error
 
 
 def save_model(model: SavedModel, path: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
     """Write a model whole or not at all, and never over one of `inputs`."""
-    arrays: dict[str, np.ndarray] = {}
+    arrays: dict[str, Array] = {}
     content = msgspec.to_builtins(model, enc_hook=partial(_set_aside, arrays))
     header = {"product": "clustersift", "format": FORMAT, "written_by": __version__}
     manifest = json.dumps(header | {"model": content}, separators=(",", ":"))
@@ -57,14 +59,14 @@ def save_model(model: SavedModel, path: str | os.PathLike[str], inputs: Iterable
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
         if _is_oversized(archive):
-            raise ValueError(f"The model cannot be saved: {_limits()} Use fewer columns.")
+            raise InputError(f"The model cannot be saved: {_limits()} Use fewer columns.")
 
 
-def _set_aside(arrays: dict[str, np.ndarray], value: object) -> object:
+def _set_aside(arrays: dict[str, Array], value: object) -> object:
     if isinstance(value, np.generic):
         return value.item()
     if not isinstance(value, np.ndarray):
-        raise ValueError(f"A model file holds no code, so it cannot keep {value!r}.")
+        raise InputError(f"A model file holds no code, so it cannot keep {value!r}.")
     name = f"arrays/{len(arrays)}.npy"
     arrays[name] = value
     return name
@@ -94,13 +96,13 @@ def _read(stream: IO[bytes]) -> SavedModel:
         return msgspec.convert(content, SavedModel, dec_hook=read_array)
 
 
-def _read_array(archive: zipfile.ZipFile, unread: set[str], kind: type, name: str) -> np.ndarray:
+def _read_array(archive: zipfile.ZipFile, unread: set[str], kind: type, name: str) -> Array:
     unread.remove(name)  # each is read once, so a small file cannot unfold into a large model
     with _open_member(archive, name) as member:
         array = np.lib.format.read_array(member, allow_pickle=False)
         # Reading to the end also makes `zipfile` compare the checksum.
         if member.read(1) or array.dtype.kind not in "biuf" or array.itemsize > 8:
-            raise ValueError(f"{name} is not an array of numbers")
+            raise InputError(f"{name} is not an array of numbers")
     return array.astype(array.dtype.newbyteorder("="), order="C", copy=False)
 
 
@@ -119,5 +121,5 @@ def _limits() -> str:
 def _open_member(archive: zipfile.ZipFile, name: str) -> IO[bytes]:
     # `zipfile` puts no bound on what its other methods unpack at once.
     if archive.getinfo(name).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{name} is packed by an unknown method")
+        raise InputError(f"{name} is packed by an unknown method")
     return archive.open(name)

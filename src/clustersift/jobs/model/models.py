@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
+from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
 from clustersift.engine.threads import serial_blas
+from clustersift.engine.vectors import label_counts
 from clustersift.explain.wording import percent
-from clustersift.jobs.clustering.membership import cluster_sizes
-from clustersift.jobs.dataset import Dataset, open_dataset
+from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.kernel.assigner import KernelAssigner
 from clustersift.kmeans.assigner import Assigner
 from clustersift.report.text import printable
@@ -51,7 +50,9 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         )
         return f"<ClusterModel: {clusters} on {columns}>"
 
-    def apply(self, table: Any, *, n_jobs: int | None = None, **reading: Any) -> "AssignedRows":
+    def apply(
+        self, table: TableLike, *, n_jobs: int | None = None, **reading: Any
+    ) -> "AssignedRows":
         """Give a file, frame or matrix its clusters. `reading` is as for `read_table`."""
         known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
         dataset = open_dataset(table, known=known, **reading)
@@ -63,7 +64,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
             labels = self.assigner.predict(rows, names)
         return AssignedRows(dataset, labels, self)
 
-    def predict(self, table: Any, **reading: Any) -> Any:
+    def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give each row's cluster, lazily for a lazy table. Surprises in it are warned of."""
         assigned = self.apply(table, **reading)
         for surprise in assigned.surprises:
@@ -89,11 +90,13 @@ class SelectionModel(Part, frozen=True, tag="selection"):
         """The picked columns in order, which a new table needs."""
         return tuple(column.name for column in self.picks)
 
-    def apply(self, table: Any, *, n_jobs: int | None = None, **reading: Any) -> "ReducedTable":
+    def apply(
+        self, table: TableLike, *, n_jobs: int | None = None, **reading: Any
+    ) -> "ReducedTable":
         """Reduce a file, frame or matrix. `reading` is as for `read_table`."""
         return self.reduce(open_dataset(table, known=self._known, **reading))
 
-    def transform(self, table: Any, **reading: Any) -> Any:
+    def transform(self, table: TableLike, **reading: Any) -> PerRow:
         """Give a frame of the picked columns alone, in their own units."""
         reduced = self.apply(table, **reading)
         return reduced.dataset.frame(reduced.selected)
@@ -113,7 +116,7 @@ class AssignedRows:
     """A table and its rows' clusters."""
 
     dataset: Dataset
-    labels: Any
+    labels: PerRow
     model: ClusterModel
 
     @cached_property
@@ -128,21 +131,21 @@ class AssignedRows:
         return [*self.dataset.table.notes, *self.surprises]
 
     @cached_property
-    def sizes(self) -> np.ndarray:
+    def sizes(self) -> Array:
         """The number of rows in each cluster."""
-        return cluster_sizes(self.labels, len(self.model.names))
+        return label_counts(self.labels, len(self.model.names))
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """Give the table with a `cluster` column; of a matrix, the rows' annotations."""
         frame = self.dataset.frame()
         return frame.assign(**named_apart({"cluster": self.labels}, list(frame.columns))[0])
 
-    def write(self, path: Any, **more: Any) -> list[str]:
+    def write(self, path: PathLike, **more: Any) -> list[str]:
         """Write every row unchanged, with `cluster` and any further columns. Gives notes."""
         return write_rows(self.dataset.table, path, add={"cluster": self.labels, **more})
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give what `apply --json` prints."""
+    def to_dict(self) -> dict[str, object]:
+        """Give the answer, ready for JSON."""
         clusters = enumerate(zip(self.model.names, self.sizes.tolist(), strict=True))
         return {
             "n_rows": self.dataset.n_rows,
@@ -175,16 +178,16 @@ class ReducedTable:
         """How the table was read."""
         return list(self.dataset.table.notes)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> Frame:
         """Give the identifiers, the picks and the target."""
         return self.dataset.frame(self.kept)
 
-    def write(self, path: Any) -> list[str]:
+    def write(self, path: PathLike) -> list[str]:
         """Write those columns of every row, unchanged. Gives notes."""
         return write_rows(self.dataset.table, path, keep=self.kept)
 
-    def to_dict(self) -> dict[str, Any]:
-        """Give what `apply --json` prints."""
+    def to_dict(self) -> dict[str, object]:
+        """Give the answer, ready for JSON."""
         names = {"columns_used": self.selected, "selected": self.selected}
         return {"n_rows": self.dataset.n_rows, **names, "notes": self.notes}
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.kernel.graph.links import Neighbourhoods
 from clustersift.kernel.graph.tuning import WidthTrial, WidthTrials
 from clustersift.kmeans.choice import ClusterChoice
@@ -17,7 +18,7 @@ TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
 
 
 def choose_count(
-    near: Neighbourhoods, numbers: np.ndarray, weights: np.ndarray, most: int, n_threads: int
+    near: Neighbourhoods, numbers: Array, weights: Array, most: int, n_threads: int
 ) -> ClusterChoice:
     """Score each k from 2 to `most`, given each drawn row's landmark and weight."""
     copies = np.bincount(numbers)
@@ -44,7 +45,7 @@ def _score(trial: WidthTrial, n_clusters: int) -> float:
 
 
 def _shows_groups(
-    near: Neighbourhoods, numbers: np.ndarray, weights: np.ndarray, partitions: list[np.ndarray]
+    near: Neighbourhoods, numbers: Array, weights: Array, partitions: list[Array]
 ) -> bool:
     rng = np.random.default_rng(0)
     # Drawn in the landmarks' order, so that the order of the input does not matter.

@@ -3,18 +3,17 @@
 Only firmly linked rows are merged, so the gaps and necks of the graph stay between cells.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
+from clustersift.engine.arrays import Array, Block
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, dense
 from clustersift.kernel.graph.links import Links
-from clustersift.kernel.landmarks import squared_distances
+from clustersift.measures.neighbours import NeighbourIndex
 
 
-def merge_into_cells(links: Links, degrees: np.ndarray, n_cells: int) -> tuple[np.ndarray, Links]:
+def merge_into_cells(links: Links, degrees: Array, n_cells: int) -> tuple[Array, Links]:
     """Merge nodes until about `n_cells` are left. Give each node's cell, and the cells' links."""
     cells = np.arange(len(degrees), dtype=np.int32)
     while (count := len(degrees)) > 1.1 * n_cells:
@@ -31,36 +30,30 @@ def merge_into_cells(links: Links, degrees: np.ndarray, n_cells: int) -> tuple[n
     return cells, links
 
 
-def cell_means(values: Block, cells: np.ndarray) -> Block:
-    """Average the landmarks' values in each cell."""
-    sizes = np.bincount(cells)
-    starts = np.arange(len(cells) + 1, dtype=np.int32)
-    shares = sparse.csc_array((1 / sizes[cells], cells, starts), (len(sizes), len(cells)))
-    return (shares.tocsr() if sparse.issparse(values) else shares) @ values
+def bridges(middles: Block, is_joined: Array) -> tuple[Array, ...]:
+    """Span a graph's pieces with a tree: give the cells at each bridge's ends, and its strength.
 
-
-def bridges(middles: Block, is_joined: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Span the cells with a tree: give each one's parent and a strength of at most 1.
-
-    Cells that `is_joined` marks as linked already need no bridge, so bridges join a graph's pieces,
-    which then group by nearness and size. Bridges longer than the table's bulk is wide count as
+    Pieces then group by nearness and size. Bridges longer than the table's bulk is wide count as
     equal, or any stray row would outweigh a group.
     """
-    products = dense(middles @ middles.T)
-    lengths = products.diagonal().copy()
-    squares = squared_distances(products, lengths, lengths)
+    n_pieces, pieces = connected_components(sparse.csr_array(is_joined), directed=False)
+    if n_pieces == 1:
+        return pieces[:0], pieces[:0], np.empty(0)
+    squares = NeighbourIndex(middles).squares(middles)
     ranked = np.sort(squares, axis=1)
     bulk = ranked[:, len(squares) * 3 // 4].min() or 1.0
-    squares = np.clip(squares / bulk, 1e-30, 1e30).astype(np.float32, order="C")
     usual = np.clip(np.sort(ranked[:, 1])[len(squares) // 2] / bulk, 1e-30, 2)
-    squares[is_joined] = 0
-    parents, spans = np.zeros(len(squares), np.int32), squares[0].copy()
-    _span(squares, np.zeros(len(squares), np.bool_), parents, spans)
-    spans[0] = 0  # the root
-    return parents, (spans > 0) * usual / np.clip(spans.astype(np.float64), usual, 2)
+    # Only the shortest way between two pieces can be a bridge.
+    first, second = np.nonzero(pieces[:, None] < pieces)
+    lengths, gaps = squares[first, second] / bulk + 1e-30, np.full((n_pieces, n_pieces), np.inf)
+    between = pieces[first], pieces[second]
+    np.minimum.at(gaps, between, lengths)
+    tree = minimum_spanning_tree(sparse.csr_array(np.nan_to_num(gaps, posinf=0))).toarray()
+    chosen = np.flatnonzero(tree[between] == lengths)
+    return first[chosen], second[chosen], usual / np.clip(lengths[chosen], usual, 2)
 
 
-def _merged_links(links: Links, merged: np.ndarray, count: int) -> Links:
+def _merged_links(links: Links, merged: Array, count: int) -> Links:
     room = min(len(links.targets), count**2)
     out = Links(np.empty(room), np.empty(room, np.int32), np.zeros(count + 1, np.int32))
     firsts, places = np.full((2, count), -1, np.int32)
@@ -70,7 +63,7 @@ def _merged_links(links: Links, merged: np.ndarray, count: int) -> Links:
 
 @compiled
 def _find_mates(
-    strengths: Any, targets: Any, starts: Any, per_degree: Any, mates: Any, holds: Any
+    strengths: Array, targets: Array, starts: Array, per_degree: Array, mates: Array, holds: Array
 ) -> None:
     """A hold is the energy of telling two nodes apart: if high, no leading eigenvector does so."""
     for node in range(len(mates)):
@@ -84,37 +77,17 @@ def _find_mates(
 
 
 @compiled
-def _join(joining: Any, mates: Any, merged: Any) -> int:
-    """Unite nodes with their mates. Number the unions in `merged`, and count them."""
-    for node in joining:
-        first, second = node, np.int64(mates[node])
-        while merged[first] != first:
-            first = merged[first]
-        while merged[second] != second:
-            second = merged[second]
-        merged[max(first, second)] = min(first, second)
-    count = 0
-    for node in range(len(merged)):
-        if merged[node] == node:
-            merged[node] = count
-            count += 1
-        else:
-            merged[node] = merged[merged[node]]  # a lower node, which has its number already
-    return count
-
-
-@compiled
 def _add_links(
-    strengths: Any,
-    targets: Any,
-    starts: Any,
-    merged: Any,
-    firsts: Any,
-    nexts: Any,
-    places: Any,
-    new_strengths: Any,
-    new_targets: Any,
-    new_starts: Any,
+    strengths: Array,
+    targets: Array,
+    starts: Array,
+    merged: Array,
+    firsts: Array,
+    nexts: Array,
+    places: Array,
+    new_strengths: Array,
+    new_targets: Array,
+    new_starts: Array,
 ) -> None:
     """Add up the links of each union's nodes, which `firsts` and `nexts` chain together."""
     for node in range(len(merged)):
@@ -134,16 +107,23 @@ def _add_links(
 
 
 @compiled
-def _span(squares: Any, reached: Any, parents: Any, spans: Any) -> None:
-    """Prim's algorithm from cell 0, whose squared distances `spans` holds at first."""
-    newest = 0
-    for _ in range(len(squares) - 1):
-        reached[newest] = True
-        nearest, least = 0, np.inf
-        for cell in range(len(squares)):
-            if not reached[cell]:
-                if squares[newest, cell] < spans[cell]:
-                    spans[cell], parents[cell] = squares[newest, cell], newest
-                if spans[cell] < least:
-                    nearest, least = cell, spans[cell]
-        newest = nearest
+def _join(joining: Array, mates: Array, merged: Array) -> int:
+    """Unite nodes with their mates. Number the unions in `merged`, and count them.
+
+    This runs dozens of times in a fit, and SciPy's `connected_components` would add a fifth to it.
+    """
+    for node in joining:
+        first, second = node, np.int64(mates[node])
+        while merged[first] != first:
+            first = merged[first]
+        while merged[second] != second:
+            second = merged[second]
+        merged[max(first, second)] = min(first, second)
+    count = 0
+    for node in range(len(merged)):
+        if merged[node] == node:
+            merged[node] = count
+            count += 1
+        else:
+            merged[node] = merged[merged[node]]  # a lower node, which has its number already
+    return count

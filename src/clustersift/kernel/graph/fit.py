@@ -4,37 +4,41 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, label_means
 from clustersift.engine.rows import Rows
+from clustersift.engine.sampling import affordable_rows
+from clustersift.errors import InputError
 from clustersift.kernel.assigner import embed_rows
 from clustersift.kernel.fitting import Embedded, KernelSettings
 from clustersift.kernel.graph.choosing import choose_count
-from clustersift.kernel.graph.coarsening import cell_means
 from clustersift.kernel.graph.interpolation import Interpolation
 from clustersift.kernel.graph.links import Neighbourhoods
 from clustersift.kernel.graph.tuning import WidthTrials
-from clustersift.kernel.landmarks import MAX_TREE_COLUMNS, Landmarks, squared_lengths
+from clustersift.kernel.landmarks import Landmarks
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.kmeans.coreset import draw_coreset
+from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex
+from clustersift.measures.scaling import middle
+from clustersift.measures.wild import wild_square
 
 NARROW_LANDMARKS, WIDE_LANDMARKS = 8000, 4000
-MAX_LANDMARK_CELLS, FEWEST_LANDMARKS = 2**24, 1000
+FEWEST_LANDMARKS = 1000
 MAX_CLUSTERS = 500
-WILD_RADII = 20  # times the distance from the middle that nine rows in ten stay within
 FORCED_RATIO = 0.25  # above this, the last cluster may be a cut through a group
 
 
 class Placed(NamedTuple):
     """The landmarks' places in the embedding, their cells, and how the places were found."""
 
-    places: np.ndarray
-    cells: np.ndarray
+    places: Array
+    cells: Array
     description: str
 
 
 def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Generator) -> Embedded:
     """Embed landmarks with the width that suits them best, and all other rows through those."""
     if min(settings.most_clusters, rows.n_rows) > MAX_CLUSTERS:
-        raise ValueError(
+        raise InputError(
             f"The neighbour kernel finds at most {MAX_CLUSTERS} clusters; "
             f"got {settings.most_clusters}. Ask for fewer, or use GlobalKMeans."
         )
@@ -60,26 +64,25 @@ def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Gen
     else:
         embedding = embed_rows(rows, embedder)
     description += "" if is_whole else f", among {len(landmarks):,} landmark rows"
-    points, sizes = cell_means(places, cells), np.bincount(cells, copies)
+    points, sizes = label_means(places, cells), np.bincount(cells, copies)
     return Embedded(embedder, embedding, points, sizes, n_clusters, choice, description, seen)
 
 
 def _draw_landmarks(
     rows: Rows, settings: KernelSettings, rng: np.random.Generator
-) -> tuple[Landmarks, np.ndarray, np.ndarray]:
+) -> tuple[Landmarks, Array, Array]:
     """Give the distinct rows of a sample, and each drawn row's landmark and weight."""
     usual = NARROW_LANDMARKS if rows.n_columns <= MAX_TREE_COLUMNS else WIDE_LANDMARKS
     if not rows.is_sparse:
         # Landmarks are float64 and are copied once, so half the rows cost twice a float32 table.
-        fewest = min(FEWEST_LANDMARKS, rows.n_rows // 2)
-        usual = min(usual, max(MAX_LANDMARK_CELLS // rows.n_columns, fewest))
+        usual = affordable_rows(usual, rows.n_columns, min(FEWEST_LANDMARKS, rows.n_rows // 2))
     _, points, weights = draw_coreset(rows, settings.landmark_count(rows.n_rows, usual), rng)
     drawn = Landmarks.of(points)
     del points  # a wide sample is large, and need not be held three times
     return *drawn.distinct(), weights
 
 
-def _place(near: Neighbourhoods, copies: np.ndarray, n_clusters: int, n_threads: int) -> Placed:
+def _place(near: Neighbourhoods, copies: Array, n_clusters: int, n_threads: int) -> Placed:
     """Embed the landmarks. Wild rows get a cluster only if the other rows have one to spare."""
     trials = WidthTrials(near, copies, n_clusters, n_clusters, n_threads)
     best = trials.best(n_clusters)
@@ -93,11 +96,7 @@ def _place(near: Neighbourhoods, copies: np.ndarray, n_clusters: int, n_threads:
     return Placed(best.spectrum.embedding(n_clusters), best.spectrum.cells, str(best.width))
 
 
-def _wild(landmarks: Landmarks) -> np.ndarray:
+def _wild(landmarks: Landmarks) -> Array:
     """Mark the landmarks that are far beyond the bulk of the table."""
-    points = landmarks.points
-    middle = np.zeros(points.shape[1])
-    if landmarks.is_sparse:  # dense landmarks are measured from their middle already
-        middle = np.median(points[:: -(-len(landmarks) // 32)].toarray(), axis=0)
-    squares = squared_lengths(points) - 2 * (points @ middle) + middle @ middle
-    return squares > WILD_RADII**2 * np.quantile(squares, 0.9, method="lower")
+    squares = NeighbourIndex(middle(landmarks.points)[None]).squares(landmarks.points)[:, 0]
+    return squares > wild_square(squares)

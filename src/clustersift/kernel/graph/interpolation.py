@@ -1,16 +1,16 @@
 """From the landmarks' embedding to any row's, by way of its nearest landmarks."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block, read_only
 from clustersift.engine.compiling import compiled
 from clustersift.engine.parts import Part, is_finite, require
-from clustersift.engine.rows import Block, read_only
 from clustersift.engine.threads import in_order
 from clustersift.kernel.graph.inverted_lists import InvertedLists
 from clustersift.kernel.landmarks import Landmarks
+from clustersift.measures.neighbours import NeighbourIndex
 
 N_NEAREST = 4
 MAX_SCANNED = 2000  # landmarks; a row is compared with each of so few
@@ -20,7 +20,7 @@ class Interpolation(Part, frozen=True, tag="interpolation"):
     """Landmarks and their places in the embedding, which are rows of unit length."""
 
     landmarks: Landmarks
-    places: np.ndarray
+    places: Array
 
     def __post_init__(self) -> None:
         require(is_finite(self.places, 2) and self.places.dtype == np.float32, "embedding")
@@ -34,7 +34,7 @@ class Interpolation(Part, frozen=True, tag="interpolation"):
     def width(self) -> int:
         return self.places.shape[1]
 
-    def embed(self, block: Block, n_threads: int = 1) -> np.ndarray:
+    def embed(self, block: Block, n_threads: int = 1) -> Array:
         """Give a landmark its own place, and any other row a blend of its neighbours' places."""
         landmarks, search, places = self.landmarks, self._search, read_only(self.places)
         embedded = np.zeros((block.shape[0], self.width), np.float32)
@@ -48,13 +48,13 @@ class Interpolation(Part, frozen=True, tag="interpolation"):
         return embedded
 
     @cached_property
-    def _search(self) -> Landmarks | InvertedLists:
-        is_quick = self.landmarks.has_tree or len(self.landmarks) <= MAX_SCANNED
-        return self.landmarks if is_quick else InvertedLists(self.landmarks)
+    def _search(self) -> NeighbourIndex | InvertedLists:
+        is_quick = self.landmarks.index.has_tree or len(self.landmarks) <= MAX_SCANNED
+        return self.landmarks.index if is_quick else InvertedLists(self.landmarks.points)
 
 
 @compiled
-def _blend(distances: Any, found: Any, places: Any, embedded: Any) -> None:
+def _blend(distances: Array, found: Array, places: Array, embedded: Array) -> None:
     """Weigh by inverse distance, falling to 0 at the last neighbour so that ties do not matter."""
     last = distances.shape[1] - 1
     for i in range(len(distances)):

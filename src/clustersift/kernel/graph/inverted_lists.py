@@ -6,9 +6,10 @@ nearest to it. It may miss a true neighbour, but a landmark always finds itself.
 
 import numpy as np
 
-from clustersift.engine.rows import Block, dense, even_spans
-from clustersift.kernel.landmarks import Landmarks, for_kmeans, least_of
+from clustersift.engine.arrays import Array, Block, dense, even_spans, is_sparse
 from clustersift.kmeans.lloyd import refine_from
+from clustersift.measures.neighbours import NeighbourIndex, least_of
+from clustersift.measures.scaling import single
 
 N_LISTS, N_PROBED = 40, 5
 LLOYD_STEPS = 4
@@ -16,26 +17,25 @@ SPAN_ROWS, SPAN_CELLS = 4096, 2**20
 
 
 class InvertedLists:
-    """Stands in for `Landmarks` in a search."""
+    """Stands in for a `NeighbourIndex`."""
 
-    def __init__(self, landmarks: Landmarks) -> None:
-        points = for_kmeans(landmarks.points)
-        seeds = dense(points[np.linspace(0, len(landmarks) - 1, N_LISTS, dtype=int)])
-        _, centres = refine_from(points, seeds, max_iter=LLOYD_STEPS)
-        self.centres = Landmarks(landmarks.origin, landmarks.unit, centres.astype(np.float64))
-        homes = self.centres.squares(landmarks.points).argmin(axis=1)
-        self.centres = self.centres.keeping(np.unique(homes))
+    def __init__(self, points: Block) -> None:
+        rough = single(points)
+        seeds = dense(rough[np.linspace(0, points.shape[0] - 1, N_LISTS, dtype=int)])
+        centres = refine_from(rough, seeds, max_iter=LLOYD_STEPS)[1].astype(np.float64)
+        homes = NeighbourIndex(centres).squares(points).argmin(axis=1)
+        self.centres = NeighbourIndex(centres[np.unique(homes)])
         self.members = [np.flatnonzero(homes == home) for home in np.unique(homes)]
-        self.parts = [landmarks.keeping(members) for members in self.members]
+        self.parts = [NeighbourIndex(points[members]) for members in self.members]
         self.span_rows = SPAN_ROWS
-        if not landmarks.is_sparse:
-            self.span_rows = min(SPAN_ROWS, max(SPAN_CELLS // len(landmarks.origin), 64))
+        if not is_sparse(points):
+            self.span_rows = min(SPAN_ROWS, max(SPAN_CELLS // points.shape[1], 64))
 
     def spans(self, n_rows: int) -> list[slice]:
         """Cut rows into runs that are long enough to be worth a visit to each list."""
         return even_spans(n_rows, self.span_rows)
 
-    def nearest(self, measured: Block, count: int) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(self, measured: Block, count: int) -> tuple[Array, Array]:
         """Give the distances to `count` near landmarks of each row, ascending, and which."""
         _, visits = least_of(self.centres.squares(measured), N_PROBED)
         squares = np.full((*visits.shape, count), np.inf)

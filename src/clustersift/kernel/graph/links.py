@@ -1,12 +1,12 @@
 """The neighbour kernel: sparse links between landmarks, at several widths from one search."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, read_only
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import read_only
 from clustersift.engine.threads import in_order
 from clustersift.kernel.landmarks import Landmarks
 
@@ -43,9 +43,9 @@ class Width(NamedTuple):
 class Links(NamedTuple):
     """The links that each node makes, as CSR. The kernel is this matrix plus its transpose."""
 
-    strengths: np.ndarray
-    targets: np.ndarray
-    starts: np.ndarray
+    strengths: Array
+    targets: Array
+    starts: Array
 
 
 class Neighbourhoods:
@@ -54,11 +54,11 @@ class Neighbourhoods:
     `masses` is how many rows each landmark stands for.
     """
 
-    def __init__(self, landmarks: Landmarks, masses: np.ndarray, n_threads: int) -> None:
+    def __init__(self, landmarks: Landmarks, masses: Array, n_threads: int) -> None:
         self.landmarks = landmarks
         self.distances, self.indices = _search(landmarks, n_threads)
         self.log_masses = np.log(masses / np.median(masses)).astype(np.float32)
-        self.has_tangents = landmarks.has_tree and landmarks.points.shape[1] > 1
+        self.has_tangents = landmarks.index.has_tree and landmarks.points.shape[1] > 1
         if self.has_tangents:
             self.crossings, self.straightness = self._tangents()
 
@@ -82,7 +82,7 @@ class Neighbourhoods:
         strengths = np.exp(exponents, out=exponents).ravel().astype(np.float64)
         return Links(strengths, self.indices[:, :count].flatten(), starts)
 
-    def _tangents(self) -> tuple[np.ndarray, np.ndarray]:
+    def _tangents(self) -> tuple[Array, Array]:
         """Give each link's squared sines to the tangents at its ends, and how clear those are."""
         points = read_only(self.landmarks.points)
         tangents, straightness = np.zeros(points.shape), np.empty(len(points), np.float32)
@@ -95,12 +95,12 @@ class Neighbourhoods:
         return crossings, straightness
 
 
-def _search(landmarks: Landmarks, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
+def _search(landmarks: Landmarks, n_threads: int) -> tuple[Array, Array]:
     """Give distances in units of the usual one, rounded so that the table's own leave no trace."""
     count = min(1 + N_NEIGHBOURS + SPARE_NEIGHBOURS, len(landmarks))
-    spans = landmarks.spans(len(landmarks))
+    spans = landmarks.index.spans(len(landmarks))
     parts = in_order(
-        lambda span: landmarks.nearest(landmarks.points[span], count), spans, n_threads
+        lambda span: landmarks.index.nearest(landmarks.points[span], count), spans, n_threads
     )
     found = zip(*tracked("Finding neighbours", parts, len(spans)), strict=True)
     distances, indices = (np.vstack([part[:, 1:] for part in column]) for column in found)
@@ -112,7 +112,7 @@ def _search(landmarks: Landmarks, n_threads: int) -> tuple[np.ndarray, np.ndarra
 
 
 @compiled
-def _settle_ties(distances: Any, indices: Any) -> None:
+def _settle_ties(distances: Array, indices: Array) -> None:
     """Put equally distant neighbours in the landmarks' own order."""
     for i in range(len(indices)):
         for t in range(1, indices.shape[1]):
@@ -125,7 +125,12 @@ def _settle_ties(distances: Any, indices: Any) -> None:
 
 @compiled
 def _add_exponents(
-    distances: Any, indices: Any, per_scale: Any, sparseness: Any, own: Any, exponents: Any
+    distances: Array,
+    indices: Array,
+    per_scale: Array,
+    sparseness: Array,
+    own: Array,
+    exponents: Array,
 ) -> None:
     """Turn `exponents` from a cost of each link into the logarithm of its strength."""
     for i in range(len(exponents)):
@@ -138,7 +143,12 @@ def _add_exponents(
 
 @compiled
 def _find_tangents(
-    points: Any, indices: Any, scatter: Any, turned: Any, tangents: Any, straightness: Any
+    points: Array,
+    indices: Array,
+    scatter: Array,
+    turned: Array,
+    tangents: Array,
+    straightness: Array,
 ) -> None:
     """Find the main axis of the directions to a row's nearest neighbours, by power iteration."""
     n_rows, n_columns = points.shape
@@ -172,7 +182,7 @@ def _find_tangents(
 
 
 @compiled
-def _measure_crossings(points: Any, indices: Any, tangents: Any, crossings: Any) -> None:
+def _measure_crossings(points: Array, indices: Array, tangents: Array, crossings: Array) -> None:
     for i in range(len(indices)):
         for t in range(indices.shape[1]):
             j = np.uint32(indices[i, t])

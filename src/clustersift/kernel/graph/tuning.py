@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.progress import tracked
 from clustersift.engine.threads import in_order
 from clustersift.kernel.graph.links import Neighbourhoods, Width
@@ -40,7 +41,7 @@ class WidthTrials:
     """
 
     def __init__(
-        self, near: Neighbourhoods, copies: np.ndarray, n_clusters: int, most: int, n_threads: int
+        self, near: Neighbourhoods, copies: Array, n_clusters: int, most: int, n_threads: int
     ) -> None:
         self.copies = copies
         n_cells = _cell_count(len(copies), n_clusters, most)

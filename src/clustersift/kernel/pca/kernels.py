@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block, dense
 from clustersift.engine.parts import Part, require
-from clustersift.engine.rows import Block, dense
+from clustersift.errors import InputError
 from clustersift.kernel.landmarks import Landmarks
 
 FORMULAS = ("rbf", "poly", "sigmoid", "linear")
@@ -47,27 +48,27 @@ class Formula(Part, frozen=True, tag="kernel"):
     def n_columns(self) -> int:
         return len(self.landmarks.origin)
 
-    def values(self, block: Block) -> np.ndarray:
+    def values(self, block: Block) -> Array:
         """Give the kernel of each row with each landmark, give or take what centring removes."""
         measured = self.landmarks.measure(block)
         if self.function:
             return self._called(self.function, measured)
         with np.errstate(over="ignore", invalid="ignore"):
             if self.name == "rbf":
-                values = self.landmarks.squares(measured)
+                values = self.landmarks.index.squares(measured)
                 values *= -self.gamma
                 return np.expm1(values, out=values)  # exp would round a wide kernel to all ones
-            values = self.landmarks.products(measured)
+            values = self.landmarks.index.products(measured)
             if self.name == "linear":
                 return values
             values *= self.gamma
             values += self.coef0
             return np.tanh(values, out=values) if self.name == "sigmoid" else values**self.degree
 
-    def _called(self, function: Callable, measured: Block) -> np.ndarray:
+    def _called(self, function: Callable, measured: Block) -> Array:
         values = np.array(dense(function(measured, self.landmarks.points)), np.float64)
         if values.shape != (measured.shape[0], len(self)):
-            raise ValueError(
+            raise InputError(
                 f"The {self} must take two matrices and give a value for each pair of their rows: "
                 f"shape {(measured.shape[0], len(self))}, not {values.shape}."
             )
@@ -78,7 +79,7 @@ class Precomputed(Part, frozen=True, tag="precomputed kernel"):
     """A kernel that the user gives, with a column for each training row. Some are landmarks."""
 
     n_columns: int
-    landmarks: np.ndarray
+    landmarks: Array
 
     def __post_init__(self) -> None:
         require(self.landmarks.ndim == 1 and self.landmarks.dtype.kind == "i", "landmarks")
@@ -90,6 +91,6 @@ class Precomputed(Part, frozen=True, tag="precomputed kernel"):
     def __str__(self) -> str:
         return "precomputed kernel"
 
-    def values(self, block: Block) -> np.ndarray:
+    def values(self, block: Block) -> Array:
         """Give the landmarks' columns."""
         return dense(block[:, self.landmarks]).astype(np.float64, order="C", copy=False)

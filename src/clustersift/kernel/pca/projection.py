@@ -4,9 +4,11 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import ArpackError, eigsh
 
+from clustersift.engine.arrays import Array, Block, even_spans
 from clustersift.engine.parts import Part, is_finite, require
-from clustersift.engine.rows import Block, LocalRows, even_spans
+from clustersift.engine.rows import LocalRows
 from clustersift.engine.threads import in_order
+from clustersift.errors import InputError
 from clustersift.kernel.pca.kernels import Formula, Precomputed
 
 TILE_CELLS = 2**18
@@ -18,8 +20,8 @@ class Projection(Part, frozen=True, tag="kernel components"):
     """A row's components are (its kernel values - `means`) @ `axes`."""
 
     kernel: Formula | Precomputed
-    means: np.ndarray
-    axes: np.ndarray
+    means: Array
+    axes: Array
 
     def __post_init__(self) -> None:
         require(is_finite(self.means, 1) and is_finite(self.axes, 2), "components")
@@ -33,10 +35,10 @@ class Projection(Part, frozen=True, tag="kernel components"):
     def width(self) -> int:
         return self.axes.shape[1]
 
-    def embed(self, block: Block, n_threads: int = 1) -> np.ndarray:
+    def embed(self, block: Block, n_threads: int = 1) -> Array:
         """Project rows on the components."""
 
-        def project(span: slice) -> np.ndarray:
+        def project(span: slice) -> Array:
             values = _finite_values(block[span], self.kernel)
             values -= self.means
             values -= values.mean(axis=1, keepdims=True)
@@ -71,9 +73,7 @@ def kernel_pca(
     return Projection(kernel, means * magnitude, vectors * scales)
 
 
-def _eigenpairs(
-    matrix: np.ndarray, count: int, end: str, noise: float
-) -> tuple[np.ndarray, np.ndarray]:
+def _eigenpairs(matrix: Array, count: int, end: str, noise: float) -> tuple[Array, Array]:
     """Give the wanted non-zero eigenvalues, from their end inwards, and their eigenvectors."""
     if end == "largest":
         values, vectors = _largest(matrix, min(count, len(matrix)))
@@ -84,7 +84,7 @@ def _eigenpairs(
     return values[kept], vectors[:, kept]
 
 
-def _largest(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _largest(matrix: Array, count: int) -> tuple[Array, Array]:
     size = len(matrix)
     if size > ROWS_PER_ITERATED_COMPONENT * count:
         start = np.random.default_rng(0).uniform(-1, 1, size)
@@ -100,7 +100,7 @@ def _spans(n_rows: int, kernel: Formula | Precomputed) -> list[slice]:
     return even_spans(n_rows, max(TILE_CELLS // max(len(kernel), kernel.n_columns), 64))
 
 
-def _kernel_matrix(points: Block, kernel: Formula | Precomputed, n_threads: int) -> np.ndarray:
+def _kernel_matrix(points: Block, kernel: Formula | Precomputed, n_threads: int) -> Array:
     matrix = np.empty((len(kernel), len(kernel)))
 
     def fill(span: slice) -> None:
@@ -110,17 +110,17 @@ def _kernel_matrix(points: Block, kernel: Formula | Precomputed, n_threads: int)
     return matrix
 
 
-def _finite_values(block: Block, kernel: Formula | Precomputed) -> np.ndarray:
+def _finite_values(block: Block, kernel: Formula | Precomputed) -> Array:
     values = kernel.values(block)
     if not np.isfinite(values).all():
-        raise ValueError(
+        raise InputError(
             f"The {kernel} gives NaN or infinity on these rows. "
             'Scale the table down, or use kernel="neighbours".'
         )
     return values
 
 
-def _refuse_asymmetry(matrix: np.ndarray, kernel: Formula | Precomputed) -> None:
+def _refuse_asymmetry(matrix: Array, kernel: Formula | Precomputed) -> None:
     probe = np.random.default_rng(0).uniform(-1, 1, len(matrix))
     if abs(matrix @ probe - probe @ matrix).max() > 1e-5 * np.sqrt(len(matrix)):
-        raise ValueError(f"The {kernel} is not symmetric. Use (K + K.T) / 2.")
+        raise InputError(f"The {kernel} is not symmetric. Use (K + K.T) / 2.")

@@ -1,11 +1,9 @@
 """The swarm's evaluation, where nearly all of its time goes."""
 
-from typing import Any
-
 import numpy as np
 
+from clustersift.engine.arrays import Array, even_spans
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import even_spans
 from clustersift.engine.threads import at_once
 
 TILE_ROWS, VECTOR_ROWS = 512, 32
@@ -19,7 +17,7 @@ class Fitness:
     Distances are float32, so the rows should be centred and of order 1.
     """
 
-    def __init__(self, points: np.ndarray, weights: np.ndarray, n_threads: int = 1) -> None:
+    def __init__(self, points: Array, weights: Array, n_threads: int = 1) -> None:
         # Tiles of rows, column by column, so that the inner loops are vector instructions.
         n_rows, n_columns = points.shape
         n_tiles = -(-n_rows // TILE_ROWS)
@@ -31,7 +29,7 @@ class Fitness:
         self.weights.ravel()[:n_rows] = weights
         self.n_threads = n_threads
 
-    def __call__(self, positions: np.ndarray, bars: np.ndarray | None = None) -> np.ndarray:
+    def __call__(self, positions: Array, bars: Array | None = None) -> Array:
         """A particle's sum is left unfinished once it is past its bar."""
         totals = np.zeros(len(positions))
         limits = totals + np.inf if bars is None else bars
@@ -49,7 +47,9 @@ class Fitness:
 
 
 @compiled
-def _add_distances(tiles: Any, weights: Any, positions: Any, bars: Any, totals: Any) -> None:
+def _add_distances(
+    tiles: Array, weights: Array, positions: Array, bars: Array, totals: Array
+) -> None:
     n_tiles, width, length = tiles.shape
     n_particles, n_clusters, n_columns = positions.shape
     centres = np.zeros((n_particles, n_clusters, width), np.float32)
@@ -70,7 +70,7 @@ def _add_distances(tiles: Any, weights: Any, positions: Any, bars: Any, totals: 
 
 
 @compiled
-def _least_squares(x: Any, centres: Any, first: Any, second: Any, least: Any) -> None:
+def _least_squares(x: Array, centres: Array, first: Array, second: Array, least: Array) -> None:
     """Find each row's squared distance to its nearest centre, two centres and four columns a time.
 
     The running sums start by a choice of value and not by a loop of their own, which keeps the
@@ -96,7 +96,7 @@ def _least_squares(x: Any, centres: Any, first: Any, second: Any, least: Any) ->
 
 
 @compiled
-def _four_squares(x: Any, j: int, t: int, centre: Any) -> Any:
+def _four_squares(x: Array, j: int, t: int, centre: tuple) -> float:
     p, q = x[j, t] - centre[0], x[j + 1, t] - centre[1]
     r, s = x[j + 2, t] - centre[2], x[j + 3, t] - centre[3]
     return p * p + q * q + r * r + s * s

@@ -1,36 +1,35 @@
 """Where should the next centre go? The exact search and the sampled one."""
 
-from typing import Any
-
 import numpy as np
 
+from clustersift.engine.arrays import Array, dense, even_spans
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, dense, even_spans
 from clustersift.engine.threads import in_order
 from clustersift.kmeans.partition import Partition, Points
 from clustersift.kmeans.passes import candidate_gains
+from clustersift.measures.axes import axes_of_rows
 
 EXACT_BATCH = 256
 EVALUATION_ROWS = 768
 EVALUATION_ROWS_PER_CLUSTER = 24
 # In many dimensions a row is far from all others, and a point part of the way to it gains more.
 STRIDES = np.array([1, 0.5, 1, 0.25], np.float32)
-SPLITTING_STRIDE, POWER_STEPS = 0.002, 10
+SPLITTING_STRIDE = 0.002
 
 
 def next_centre(
-    partition: Partition, costs: np.ndarray, n_candidates: int | str, rng: np.random.Generator
-) -> np.ndarray:
+    partition: Partition, costs: Array, n_candidates: int | str, rng: np.random.Generator
+) -> Array:
     """Give the best of "all" rows, or of so many drawn candidates, as a matrix of one row."""
     if isinstance(n_candidates, str):
         return best_row(partition.points, costs)
     return promising_centres(partition, costs, 1, n_candidates, rng)
 
 
-def best_row(points: Points, costs: np.ndarray) -> np.ndarray:
+def best_row(points: Points, costs: Array) -> Array:
     """Try every row as a centre, and give the one that saves the most. Ties go to the first."""
 
-    def gains(batch: slice) -> np.ndarray:
+    def gains(batch: slice) -> Array:
         candidates = np.array(dense(points.matrix[batch]))
         return candidate_gains(points.packed, points.numbers, points.weights, costs, candidates)
 
@@ -43,11 +42,11 @@ def best_row(points: Points, costs: np.ndarray) -> np.ndarray:
 
 def promising_centres(
     partition: Partition,
-    costs: np.ndarray,
+    costs: Array,
     count: int,
     n_candidates: int,
     rng: np.random.Generator,
-) -> np.ndarray:
+) -> Array:
     """Give up to `count` new centres, each from a different cluster, the most promising first.
 
     Candidates are drawn in proportion to cost, and so is the sample that evaluates them.
@@ -71,8 +70,8 @@ def promising_centres(
 
 
 def splitting_centres(
-    partition: Partition, costs: np.ndarray, count: int, rng: np.random.Generator
-) -> np.ndarray:
+    partition: Partition, costs: Array, count: int, rng: np.random.Generator
+) -> Array:
     """Give centres that each cut one of the costliest clusters in half, across its length."""
     points, labels = partition.points, partition.labels
     mass = points.weights * costs
@@ -81,27 +80,15 @@ def splitting_centres(
     for centre, home in zip(centres, homes, strict=True):
         members = np.flatnonzero(labels == home)
         if mass[members].any():
-            weights = (points.weights[members] / points.weights[members].max()).astype(points.dtype)
-            axis = _long_axis(points.matrix[members], weights, centre, rng)
+            axis = axes_of_rows(points.matrix[members], points.weights[members], 1, rng)[:, 0]
             centre += axis * (SPLITTING_STRIDE * float(np.sqrt(np.median(costs[members]))))
     return centres
 
 
-def _long_axis(
-    rows: Block, weights: np.ndarray, centre: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Give a unit vector near the rows' first principal axis, by the power method."""
-    scores = rng.standard_normal(len(weights)).astype(weights.dtype)
-    for _ in range(POWER_STEPS):
-        scores *= weights / max(float(np.abs(scores).max()), 1e-30)
-        axis = scores @ rows - scores.sum() * centre
-        axis /= max(float(np.linalg.norm(axis)), 1e-30)
-        scores = rows @ axis - centre @ axis
-    return axis
-
-
 @compiled
-def _draw(weights: Any, costs: Any, uniforms: Any, sample_size: int) -> tuple[Any, Any, Any]:
+def _draw(
+    weights: Array, costs: Array, uniforms: Array, sample_size: int
+) -> tuple[Array, Array, Array]:
     """Draw one source from each equal slice of the total cost, and a weighted evaluation sample.
 
     A source is in that sample with its own weight alone, or it would overrate itself.

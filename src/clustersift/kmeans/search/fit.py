@@ -1,10 +1,12 @@
 """Global k-means without weights, from a sample of the rows to all of them."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import PerRow
 from clustersift.engine.rows import LocalRows, Rows
+from clustersift.engine.sampling import affordable_rows
 from clustersift.kmeans.all_rows import MOST_STREAMED_PASSES, StreamedPartition, exact_means
 from clustersift.kmeans.choice import ClusterChoice, choose_clusters
 from clustersift.kmeans.coreset import Coreset, thinned
@@ -20,11 +22,10 @@ from clustersift.kmeans.search.path import (
     plain_step,
     swap_centres,
 )
-from clustersift.measures.space import Space
+from clustersift.measures.scaling import Space
 
 PATH_ROWS, PATH_ROWS_PER_CLUSTER = 2048, 48
 SWAP_ROWS, SWAP_ROWS_PER_CLUSTER, SWAP_SHARE, MOST_SWAP_ROWS = 16384, 256, 8, 2**17
-MOST_SAMPLE_CELLS = 2**24
 # In larger clusters, moving single rows gains nothing that Lloyd's iteration has not.
 TRANSFER_ROWS_PER_CLUSTER = 400
 # Below this share of the rows' squared lengths, the error is lost in float32's rounding.
@@ -71,8 +72,8 @@ def sample_size(rows: Rows, settings: Settings) -> int:
         return rows.n_rows
     k = settings.most_clusters
     wanted = max(SWAP_ROWS, min(rows.n_rows // SWAP_SHARE, MOST_SWAP_ROWS))
-    affordable = max(MOST_SAMPLE_CELLS // rows.row_length, PATH_ROWS)
-    return max(min(max(wanted, SWAP_ROWS_PER_CLUSTER * k), affordable), 32 * k)
+    wanted = max(wanted, SWAP_ROWS_PER_CLUSTER * k)
+    return affordable_rows(wanted, rows.row_length, max(PATH_ROWS, 32 * k))
 
 
 def choose_k(
@@ -114,7 +115,9 @@ def search_sample(
     return Searched(space, path, solution)
 
 
-def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settings) -> Found:
+def refine_on_all(
+    rows: Rows, weights: PerRow | None, searched: Searched, settings: Settings
+) -> Found:
     """Take the sample's best centres to a fixed point of all the rows."""
     space, path, (partition, _, error) = searched
     least_fall = settings.tol * error
@@ -122,7 +125,8 @@ def refine_on_all(rows: Rows, weights: Any, searched: Searched, settings: Settin
         n_iter = _settle(partition, least_fall, settings.max_iter)
         centres = exact_means(rows, space, partition)
     elif isinstance(rows, LocalRows) and rows.in_memory:
-        points = Points(space.all_points(rows), weights, rows.n_threads)
+        held = None if weights is None else np.asarray(weights)
+        points = Points(space.all_points(rows), held, rows.n_threads)
         partition = Partition(points, partition.centres)
         n_iter = converge(partition, least_fall, settings.max_iter)
         centres = exact_means(rows, space, partition)

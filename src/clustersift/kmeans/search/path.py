@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import Block
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.lloyd import refine, to_means, to_means_patiently
 from clustersift.kmeans.partition import Partition, Points
@@ -28,7 +28,7 @@ class Solution(NamedTuple):
     """A partition, with each row's cost and their weighted sum."""
 
     partition: Partition
-    costs: np.ndarray
+    costs: Array
     error: float
 
 
@@ -52,8 +52,8 @@ def one_cluster(points: Points) -> Partition:
 class Level(NamedTuple):
     """The clusters at one k of the path."""
 
-    centres: np.ndarray
-    metric: np.ndarray | None = None
+    centres: Array
+    metric: Array | None = None
 
 
 def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], Solution]:
@@ -131,7 +131,7 @@ def _swap(solution: Solution, count: int, at_random: bool, rng: np.random.Genera
 
 
 def _with_more(
-    solution: Solution, new: np.ndarray, tol: float, max_iter: int, rng: np.random.Generator
+    solution: Solution, new: Array, tol: float, max_iter: int, rng: np.random.Generator
 ) -> Partition:
     """Add centres and refine.
 
@@ -149,7 +149,7 @@ def _with_more(
     return min(grown, halved, key=lambda option: measured(option).error)
 
 
-def _least_useful(centres: np.ndarray, losses: np.ndarray, count: int) -> list[int]:
+def _least_useful(centres: Array, losses: Array, count: int) -> list[int]:
     """Pick the centres of least loss, but spare each one's nearest neighbour: it gains rows."""
     gone = [int(losses.argmin())]
     while len(gone) < count:
@@ -162,8 +162,8 @@ def _least_useful(centres: np.ndarray, losses: np.ndarray, count: int) -> list[i
 
 @serial_blas()
 def centre_path(
-    points: Block, max_k: int, rng: np.random.Generator, weights: np.ndarray | None = None
-) -> list[np.ndarray]:
+    points: Block, max_k: int, rng: np.random.Generator, weights: Array | None = None
+) -> list[Array]:
     """Give k-means centres for k = 1..max_k on rows in memory (float32 or float64, of order 1).
 
     The list is shorter if the rows run out of distinct values.

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from clustersift.engine.columns import ColumnSummary
+from clustersift.engine.arrays import PerRow, Seed
 from clustersift.engine.parameters import check_choice, check_real
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
@@ -20,7 +20,8 @@ from clustersift.kmeans.weighted.fit import (
 )
 from clustersift.kmeans.weighted.screening import screen_columns
 from clustersift.kmeans.weighted.weights import WeightRule
-from clustersift.measures.space import Space, uniform_space
+from clustersift.measures.moments import ColumnSummary
+from clustersift.measures.scaling import Space, uniform_space
 
 
 class WeightedGlobalKMeans(KMeansEstimator):
@@ -93,7 +94,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
         max_iter: int = 300,
         tol: float = 1e-4,
         atol: float = 0.0,
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -129,7 +130,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
         self,
         rows: Rows,
         columns: ColumnSummary,
-        weights: Any,
+        weights: PerRow | None,
         settings: Settings,
         rng: np.random.Generator,
     ) -> Found:
@@ -139,7 +140,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
         for name in ("standardize", "screen", "weighted_search"):
             check_choice(name, getattr(self, name), [True, False])
 
-        scale = 1 / np.where(columns.varies, columns.deviation, 1) if self.standardize else None
+        scale = 1 / columns.units if self.standardize else None
         sample = draw_coreset(rows, sample_size(rows, settings), rng, weights, scale)
         weighting = self._weighting(sample, columns, rng)
         self._rule = weighting.rule
@@ -159,7 +160,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
         )
         variance = np.maximum((columns.deviation * space.scale) ** 2, 1e-200)
         if (self.standardize or self.screen) and columns.varies.any():
-            screen = screen_columns(sample, space.origin, columns, rng)
+            screen = screen_columns(sample, columns, rng)
             relevance = screen.relevance if self.screen else columns.varies.astype(np.float64)
             if self.standardize:
                 space, variance = Space(space.origin, 1 / screen.unit), np.ones(len(variance))

@@ -1,12 +1,12 @@
 """Global k-means with feature weights: the patent's search, and the default one."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from clustersift.engine.arrays import Array, Block, PerRow, is_sparse
 from clustersift.engine.progress import tracked
-from clustersift.engine.rows import Block, Rows
+from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import MOST_STREAMED_PASSES, StreamedPartition
 from clustersift.kmeans.coreset import Coreset, thinned
 from clustersift.kmeans.lloyd import refine
@@ -15,12 +15,12 @@ from clustersift.kmeans.search.candidates import next_centre
 from clustersift.kmeans.search.fit import Found, Searched, Settings, choose_k, search_sample
 from clustersift.kmeans.search.path import Level, Solution, grow, one_cluster
 from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule, moments
-from clustersift.measures.space import Space
+from clustersift.measures.scaling import Space
 
 START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
 LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER, LEVEL_ITER = 1000, 30, 2
 SAMPLE_ITER = 30
-# With fewer clusters, three starts already try what a swap of centres would.
+# With fewer clusters, two starts already try what a swap of centres would.
 FEWEST_TO_SWAP = 4
 # Rounding must not decide between two starts.
 CLEARLY_TIGHTER = 1e-4
@@ -79,7 +79,7 @@ def search_then_weigh(
     """The default search: refine unweighted solutions with weights, and keep the tightest.
 
     The first is found on the columns as they are. The second has their tails squashed, since long
-    tails draw plain k-means away from the groups. The third uses the weights learnt so far.
+    tails draw plain k-means away from the groups.
     """
     screened = weighting.screened_space()
     choice, n_clusters = choose_k(sample, screened, settings, n_threads, seed)
@@ -95,19 +95,12 @@ def search_then_weigh(
     space = weighting.space if single else weighting.space.doubled()
     points = Points(space.points(few.points), few.weights, n_threads)
     best = _weighed(points, plain, weighting, settings.max_iter)
-
-    def better_start(best: _Weighed, values: Block, factors: np.ndarray) -> _Weighed:
-        scaled = Space(np.zeros(len(factors)), factors)
-        start = search_sample(few._replace(points=values), scaled, settings, n_threads, seed)
-        if len(start.path) != len(plain.path):
-            return best
-        other = _weighed(points, start, weighting, settings.max_iter)
-        return other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
-
-    scores = space.doubled().points(few.points)
-    best = better_start(best, _squashed(scores), factors)
-    best = better_start(best, scores, np.sqrt(np.maximum(best.pooled_metric, 1e-12)))
-    last, n_iter = best.level, best.n_iter
+    squashed = few._replace(points=_squashed(space.doubled().points(few.points)))
+    second = search_sample(squashed, Space(0 * factors, factors), settings, n_threads, seed)
+    if len(second.path) == len(plain.path):
+        other = _weighed(points, second, weighting, settings.max_iter)
+        best = other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
+    last, n_iter, _ = best
     if len(few.indices) < len(sample.indices):
         partition = Partition(Points(space.points(sample.points), sample.weights, n_threads), *last)
         n_iter = refine(partition, weighting.update(), min(settings.max_iter, SAMPLE_ITER))
@@ -120,7 +113,7 @@ def search_then_weigh(
 
 
 def refine_weights_on_all(
-    rows: Rows, weights: Any, found: Found, weighting: Weighting, max_iter: int
+    rows: Rows, weights: PerRow | None, found: Found, weighting: Weighting, max_iter: int
 ) -> Found:
     """Take the last level from the sample to all the rows, in a few passes."""
     streamed = StreamedPartition(rows, weights, found.space, found.path[-1])
@@ -132,7 +125,7 @@ def refine_weights_on_all(
 def _squashed(scores: Block) -> Block:
     """Draw in the tails of standardised columns, and restore their spread. Zeros stay zeros."""
     squashed = scores.copy()
-    values = squashed.data if sparse.issparse(squashed) else squashed
+    values = squashed.data if is_sparse(squashed) else squashed
     np.arcsinh(2 * values, out=values)
     before, after = (
         (part * part).mean(axis=0) - part.mean(axis=0) ** 2 for part in (scores, squashed)
@@ -144,7 +137,6 @@ class _Weighed(NamedTuple):
     level: Level
     n_iter: int
     looseness: float
-    pooled_metric: np.ndarray
 
 
 def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: int) -> _Weighed:
@@ -156,13 +148,12 @@ def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: in
     weighting.update()(partition)
     n_iter = refine(partition, weighting.update(), max_iter)
     partition.assign()
-    rule, (sizes, _, variances) = weighting.rule, moments(partition)
-    pooled = rule.metric((sizes @ variances / sizes.sum())[None])[0]
+    sizes, _, variances = moments(partition)
     level = Level(partition.centres, partition.metric)
-    return _Weighed(level, n_iter, rule.looseness(sizes, variances), pooled / pooled.max())
+    return _Weighed(level, n_iter, weighting.rule.looseness(sizes, variances))
 
 
-def _weighed_levels(points: Points, path: list[np.ndarray], weighting: Weighting) -> list[Level]:
+def _weighed_levels(points: Points, path: list[Array], weighting: Weighting) -> list[Level]:
     """Give weights to the unweighted solutions at the smaller k, in a few steps each."""
     levels = []
     for centres in tracked("Weighing columns", path, len(path)):

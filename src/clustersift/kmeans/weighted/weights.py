@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.kmeans.partition import Clusters
 
 # A variance below this share of the mean square is rounding, and counts as 0.
@@ -19,17 +20,17 @@ class WeightRule(NamedTuple):
     """
 
     beta: float | None
-    shrinkage: float | np.ndarray
-    relevance: np.ndarray
-    total_variance: np.ndarray
+    shrinkage: float | Array
+    relevance: Array
+    total_variance: Array
 
-    def even_metric(self) -> np.ndarray:
+    def even_metric(self) -> Array:
         """Give the metric of one cluster that favours no column."""
         if self.beta is None:
             return self.relevance[None].copy()
         return self.relevance[None] / self.relevance.sum() ** self.beta
 
-    def metric(self, variances: np.ndarray) -> np.ndarray:
+    def metric(self, variances: Array) -> Array:
         """Give the metric of clusters with these variances."""
         relevance = self.relevance
         logs = self._log_spreads(variances)
@@ -42,18 +43,18 @@ class WeightRule(NamedTuple):
         shares = np.exp((logs.min(axis=1, keepdims=True) - logs) / (self.beta - 1))
         return relevance * (shares / (shares @ relevance)[:, None]) ** self.beta
 
-    def feature_weights(self, metric: np.ndarray) -> np.ndarray:
+    def feature_weights(self, metric: Array) -> Array:
         """Give the weights behind a metric. Each cluster's add up to 1."""
         if self.beta is not None:
             metric = metric ** (1 / self.beta) * self.relevance ** (1 - 1 / self.beta)
         return metric / metric.sum(axis=1, keepdims=True)
 
-    def looseness(self, sizes: np.ndarray, variances: np.ndarray) -> float:
+    def looseness(self, sizes: Array, variances: Array) -> float:
         """Give the rows' mean log volume of their cluster, by which partitions are compared."""
         logs = np.maximum(self._log_spreads(variances), np.log(ROUNDING * self.total_variance))
         return float(sizes @ logs @ self.relevance / sizes.sum())
 
-    def _log_spreads(self, variances: np.ndarray) -> np.ndarray:
+    def _log_spreads(self, variances: Array) -> Array:
         with np.errstate(divide="ignore"):
             return np.log((1 - self.shrinkage) * variances + self.shrinkage * self.total_variance)
 
@@ -81,7 +82,7 @@ class WeightedUpdate:
         return abs(last - self.objectives[-1]) <= self.atol + self.tol * self.objectives[-1]
 
 
-def moments(clusters: Clusters) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def moments(clusters: Clusters) -> tuple[Array, Array, Array]:
     """Give each cluster's size, means and variances from its sums."""
     sizes = clusters.sizes.sum(axis=0)
     averages = clusters.sums.sum(axis=0) / np.where(sizes > 0, sizes, 1)[:, None]

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.special import entr, ndtri
 
-from clustersift.engine.rows import Block
+from clustersift.engine.arrays import Array, Block
 from clustersift.measures.grouping.valleys import has_valley
 from clustersift.measures.grouping.view import View, view_of
 
@@ -29,8 +29,8 @@ LUMP_ROWS, LUMP_SPLITS = (600, 2000), (0.68, 0.72)
 
 def has_groups(
     points: Block,
-    weights: np.ndarray | None,
-    partitions: Sequence[np.ndarray],
+    weights: Array | None,
+    partitions: Sequence[Array],
     rng: np.random.Generator,
 ) -> bool:
     """Say whether a few thousand weighted rows, dense or CSR, show real groups.
@@ -55,7 +55,7 @@ def has_groups(
     )
 
 
-def falls_apart(points: Block, weights: np.ndarray, rng: np.random.Generator) -> bool:
+def falls_apart(points: Block, weights: Array, rng: np.random.Generator) -> bool:
     """Say whether one cluster's rows are plainly several groups. Quicker and less keen."""
     view = view_of(points, weights / weights.max(), rng)
     return _splits_better_than_flat(view) or has_valley(
@@ -63,7 +63,7 @@ def falls_apart(points: Block, weights: np.ndarray, rng: np.random.Generator) ->
     )
 
 
-def _kinds_of_row(view: View) -> np.ndarray:
+def _kinds_of_row(view: View) -> Array:
     """Number the rows so that equal ones, and only those, share a number."""
     kinds = np.zeros(len(view.weights), np.intp)
     for column in view.varying:
@@ -73,7 +73,7 @@ def _kinds_of_row(view: View) -> np.ndarray:
     return kinds
 
 
-def _rows_repeat(view: View, kinds: np.ndarray) -> bool:
+def _rows_repeat(view: View, kinds: Array) -> bool:
     """Are there few distinct rows, and far fewer than independent columns would make?"""
     n_kinds = kinds.max() + 1
     if not 1 < n_kinds <= min(len(kinds) / FEWEST_REPEATS, 3 * np.sqrt(len(kinds))):
@@ -84,18 +84,18 @@ def _rows_repeat(view: View, kinds: np.ndarray) -> bool:
     return apart > 1.5 * _entropy(kinds, view.weights)
 
 
-def _has_copied_rows(view: View, kinds: np.ndarray) -> bool:
+def _has_copied_rows(view: View, kinds: Array) -> bool:
     """Rows that agree in two fine-grained columns are one observation, entered more than once."""
     n_kinds = kinds.max() + 1
     n_fine = sum(len(column.values) > 0.7 * n_kinds for column in view.varying)
     return bool(n_fine >= 2 and FEWEST_IN_TUBE <= n_kinds < 0.95 * len(kinds))
 
 
-def _entropy(labels: np.ndarray, weights: np.ndarray) -> float:
+def _entropy(labels: Array, weights: Array) -> float:
     return float(entr(np.bincount(labels, weights) / weights.sum()).sum())
 
 
-def _are_tight(view: View, labels: np.ndarray) -> bool:
+def _are_tight(view: View, labels: Array) -> bool:
     """Are two or more clusters far narrower than the gaps between them? A few rows can show it."""
     counts = np.bincount(labels)
     kept = counts > 1
@@ -111,7 +111,7 @@ def _are_tight(view: View, labels: np.ndarray) -> bool:
     return bool(evidence.sum() - evidence.max() > TIGHTNESS_BAR + len(widths) / 2)
 
 
-def _has_valley(view: View, partitions: Sequence[np.ndarray]) -> bool:
+def _has_valley(view: View, partitions: Sequence[Array]) -> bool:
     """Does the density dip between two peaks along an axis, a column or a tube?"""
     bar = float(np.interp(np.log(len(view.weights)), np.log(VALLEY_ROWS), VALLEY_BARS))
     column_bar = bar + np.log(max(len(view.columns) / 4, 1))
@@ -122,7 +122,7 @@ def _has_valley(view: View, partitions: Sequence[np.ndarray]) -> bool:
     )
 
 
-def _tubes(view: View, partitions: Sequence[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _tubes(view: View, partitions: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
     """Yield the positions and weights of the rows near lines from one cluster to another.
 
     A tube is convex and passes through the thick of the rows. So it has one peak if they have,
@@ -141,7 +141,7 @@ def _tubes(view: View, partitions: Sequence[np.ndarray]) -> Iterator[tuple[np.nd
                 yield across[tube], view.weights[tube]
 
 
-def _spokes(view: View, labels: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+def _spokes(view: View, labels: Array) -> Iterator[tuple[Array, ...]]:
     """Yield the largest cluster's mean, the way to another, and Fisher's direction between them."""
     masses, means = _means(view, labels)
     residuals = (view.axes - means[:, labels]) * np.sqrt(view.weights)
@@ -157,7 +157,7 @@ def _spokes(view: View, labels: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
         yield means[:, hub], step, np.linalg.solve(scatter / scatter.trace(), step)
 
 
-def _means(view: View, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _means(view: View, labels: Array) -> tuple[Array, Array]:
     masses = np.bincount(labels, view.weights)
     sums = np.array([np.bincount(labels, view.weights * axis) for axis in view.axes])
     return masses, sums / (masses + 1e-200)
@@ -192,7 +192,7 @@ def _splits_better_than_bell(view: View) -> bool:
     return any(split > least and _beats(split, BELL_SPLIT, shares) for split in splits)
 
 
-def _split(values: np.ndarray, shares: np.ndarray) -> float:
+def _split(values: Array, shares: Array) -> float:
     """Give the share of the variance that the best cut explains, with a tenth or more each side."""
     order = np.argsort(values)
     values, shares = (values - shares @ values)[order], shares[order]
@@ -202,7 +202,7 @@ def _split(values: np.ndarray, shares: np.ndarray) -> float:
     return float(between.max(initial=0) / (shares @ values**2 + 1e-200))
 
 
-def _beats(split: float, usual: float, shares: np.ndarray) -> bool:
+def _beats(split: float, usual: float, shares: Array) -> bool:
     """Engelman and Hartigan's test, in which log(total / within variance) is nearly normal."""
     freedom = max(1 / (shares @ shares) - 2, 1)
     excess = np.log((1 - usual) / max(1 - split, 1e-12)) - 2.4 / freedom

@@ -1,9 +1,8 @@
 """Whether the density of weighted points on a line has a valley between two peaks."""
 
-from typing import Any
-
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.compiling import compiled
 
 SHALLOWEST = 0.9  # a valley counts only as far as it is below this share of both peaks
@@ -11,14 +10,14 @@ N_BINS = 20
 N_GAPS = 3
 
 
-def has_valley(positions: np.ndarray, weights: np.ndarray, bar: float) -> bool:
+def has_valley(positions: Array, weights: Array, bar: float) -> bool:
     """Is some stretch thinner than one on each side of it, by a log-likelihood ratio over `bar`?"""
     order = np.argsort(positions)
     return _scan(_totals_at_cuts(positions[order], weights[order]), float(bar))
 
 
 @compiled
-def _totals_at_cuts(ordered: Any, weights: Any) -> Any:
+def _totals_at_cuts(ordered: Array, weights: Array) -> Array:
     """Cut at even ranks, more finely in the tails, and on both sides of the widest gaps.
 
     Give each cut's position, and the sums of the weights and of their squares up to it.
@@ -51,7 +50,7 @@ def _totals_at_cuts(ordered: Any, weights: Any) -> Any:
 
 
 @compiled
-def _scan(totals: Any, bar: float) -> bool:
+def _scan(totals: Array, bar: float) -> bool:
     """Try every stretch between two cuts as the valley."""
     last = len(totals) - 1
     for start in range(1, last - 1):
@@ -64,7 +63,7 @@ def _scan(totals: Any, bar: float) -> bool:
 
 
 @compiled
-def _has_peak(side: Any, start: Any, stop: Any, bar: float) -> bool:
+def _has_peak(side: Array, start: Array, stop: Array, bar: float) -> bool:
     """Compare each stretch of one side with the valley, as two binomial counts."""
     room, few, squares = SHALLOWEST * (stop[0] - start[0]), stop[1] - start[1], stop[2] - start[2]
     for a in range(len(side) - 1):

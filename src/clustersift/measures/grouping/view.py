@@ -3,38 +3,39 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from clustersift.engine.rows import Block, dense
+from clustersift.engine.arrays import Array, Block, dense, squared_lengths
+from clustersift.measures.axes import axes_of_rows
+from clustersift.measures.wild import wild_square
 
 MOST_COLUMNS = 48
-MOST_AXES, SPARE_AXES, ROWS_PER_AXIS = 10, 6, 25
-POWER_STEPS = 3
-NULL_VARIANCE = 1e-8  # an axis with less than this share of the first one's is rounding error
-WILD_SQUARES = 100  # a row counts for no more than this many usual squared lengths
+MOST_AXES, ROWS_PER_AXIS = 10, 25
 
 
 class Distinct(NamedTuple):
     """A column's distinct values in ascending order, each row's place among them, and their use."""
 
-    values: np.ndarray
-    places: np.ndarray
-    counts: np.ndarray
+    values: Array
+    places: Array
+    counts: Array
 
 
 class View(NamedTuple):
     """Each matrix has a row for each column or axis, and an entry for each point."""
 
-    columns: np.ndarray  # those that weigh most on the axes, jittered
-    axes: np.ndarray  # principal components of the table with those columns jittered
-    loadings: np.ndarray  # of `columns` on `axes`, a row for each axis
-    weights: np.ndarray
+    columns: Array  # those that weigh most on the axes, jittered
+    axes: Array  # principal components of the table with those columns jittered
+    loadings: Array  # of `columns` on `axes`, a row for each axis
+    weights: Array
     varying: list[Distinct]  # those of `columns` that are not constant, before jittering
 
 
-def view_of(points: Block, weights: np.ndarray, rng: np.random.Generator) -> View:
+def view_of(points: Block, weights: Array, rng: np.random.Generator) -> View:
     """Reduce weighted points. No label is used, so the axes cannot flatter any partition."""
-    loadings = _principal_axes(points, weights, rng)
+    squares = squared_lengths(points).astype(np.float64)
+    tamed = weights / np.maximum(squares / (wild_square(squares) or np.inf), 1)
+    n_axes = min(max(len(weights) // ROWS_PER_AXIS, 2), MOST_AXES)
+    loadings = axes_of_rows(points, tamed, n_axes, rng).astype(np.float64)
     leverage = np.square(loadings).sum(axis=1)
     chosen = np.sort(np.argsort(-leverage, kind="stable")[:MOST_COLUMNS])
     columns = np.ascontiguousarray(dense(points[:, chosen]).T, np.float64)
@@ -42,42 +43,12 @@ def view_of(points: Block, weights: np.ndarray, rng: np.random.Generator) -> Vie
         Distinct(*np.unique(column, return_inverse=True, return_counts=True)) for column in columns
     ]
     jitter = rng.standard_normal(columns.shape) * [_jitter(column) for column in distinct]
-    axes = _times(points, loadings).T + loadings[chosen].T @ jitter
+    axes = (points @ loadings).T + loadings[chosen].T @ jitter
     varying = [column for column in distinct if len(column.values) > 1]
     return View(columns + jitter, axes, loadings[chosen].T, weights, varying)
 
 
-def _principal_axes(points: Block, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Subspace iteration with implicit centring, where wild rows count for little."""
-    n_rows, n_columns = points.shape
-    squares = points.multiply(points) if sparse.issparse(points) else np.square(points)
-    lengths = np.asarray(squares.sum(axis=1, dtype=np.float64)).ravel()
-    cap = WILD_SQUARES * np.sort(lengths)[(n_rows - 1) * 9 // 10] or np.inf
-    shares = (weights / np.maximum(lengths / cap, 1))[:, None]
-    shares /= shares.sum()
-
-    def centred(scores: np.ndarray) -> np.ndarray:
-        return scores - shares.T @ scores
-
-    n_axes = min(max(n_rows // ROWS_PER_AXIS, 2), MOST_AXES)
-    if n_columns <= n_axes + SPARE_AXES:
-        basis = np.eye(n_columns)
-        scores = centred(_times(points, basis))
-    else:
-        scores = centred(rng.standard_normal((n_rows, n_axes + SPARE_AXES)))
-        for _ in range(POWER_STEPS):
-            basis = np.linalg.qr(_times(points.T, shares * scores)).Q
-            scores = centred(_times(points, basis))
-    variances, turn = np.linalg.eigh(scores.T @ (shares * scores))
-    real = np.flatnonzero(variances >= NULL_VARIANCE * variances[-1])
-    return basis @ turn[:, real[::-1][:n_axes]]
-
-
-def _times(points: Block, factors: np.ndarray) -> np.ndarray:
-    return np.asarray(points @ factors.astype(points.dtype), np.float64)
-
-
-def _jitter(column: Distinct) -> np.ndarray:
+def _jitter(column: Distinct) -> Array:
     """Give each row the deviation of a noise that just fills the gaps beside its repeated value.
 
     With half the gap, a yes/no column has one peak, while three that agree still show two.

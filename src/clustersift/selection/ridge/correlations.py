@@ -6,9 +6,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, Block, PerRow
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, Rows
-from clustersift.selection.ridge.scaling import Scaling
+from clustersift.engine.rows import Rows
+from clustersift.measures.scaling import Space
 from clustersift.selection.ridge.terms import Terms
 
 LARGE_CELLS = 2**20
@@ -18,10 +19,10 @@ FULL_PASSES = 3  # the most that one search makes for correlations between terms
 class Response(Protocol):
     """What the picked columns should explain."""
 
-    def weights(self, y: Any, n_rows: int) -> np.ndarray:
+    def weights(self, y: Array, n_rows: int) -> Array:
         """Give each row's weight."""
 
-    def values(self, columns: Block, y: Any) -> np.ndarray:
+    def values(self, columns: Block, y: Array) -> Array:
         """Give a few numbers for each row, from its scaled columns or its target."""
 
 
@@ -30,18 +31,18 @@ class HeldRows:
     """Rows whose terms are in memory, so that a pass is one matrix product."""
 
     terms: Terms
-    weights: np.ndarray
-    values: np.ndarray
+    weights: Array
+    values: Array
 
     def total(self, function: Callable[..., Any], *shared: Any) -> Any:
         """Apply a summary to the rows."""
         return function(self.terms, self.weights, lambda: self.values, *shared)
 
-    def part(self, rows: Any) -> "HeldRows":
+    def part(self, rows: Array) -> "HeldRows":
         """Give some of the rows, without product terms."""
         return HeldRows(Terms(self.terms.columns[rows]), self.weights[rows], self.values[rows])
 
-    def with_products(self, pairs: np.ndarray, centres: np.ndarray) -> "HeldRows":
+    def with_products(self, pairs: Array, centres: Array) -> "HeldRows":
         """Give the same rows with product terms."""
         return HeldRows(self.terms.with_products(pairs, centres), self.weights, self.values)
 
@@ -51,15 +52,15 @@ class StreamedRows:
     """Rows that are scaled block by block in every pass."""
 
     rows: Rows
-    y: Any
-    scaling: Scaling
+    y: PerRow | None
+    space: Space
     response: Response
-    pairs: np.ndarray
-    centres: np.ndarray
+    pairs: Array
+    centres: Array
 
     def total(self, function: Callable[..., Any], *shared: Any) -> Any:
         """Add a summary up over the blocks."""
-        recipe = (self.scaling, self.response, self.pairs, self.centres)
+        recipe = (self.space, self.response, self.pairs, self.centres)
         return self.rows.summarise(_on_terms, recipe, function, shared, aligned=[self.y])
 
 
@@ -84,7 +85,7 @@ class Moments:
         self.cross -= np.outer(totals.astype(np.float32), self.mean.astype(np.float32))
         self._per_sum = (self.per_deviation / self.weight).astype(np.float32)
         self.cross *= self._per_sum * np.float32(self.per_spread)
-        self.known: dict[int, np.ndarray] = {}
+        self.known: dict[int, Array] = {}
         self.is_streamed = isinstance(rows, StreamedRows)
         # Whether fetching one term costs enough to try several at once.
         self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
@@ -94,7 +95,7 @@ class Moments:
             self._plain = (rows.terms.columns, rows.weights, self.mean, *scales)
         self.passes_left = FULL_PASSES
 
-    def fetch(self, terms: Any) -> None:
+    def fetch(self, terms: Array | list[int]) -> None:
         """Find these terms' correlations with all terms, in one pass."""
         wanted = [term for term in terms if term not in self.known]
         if len(wanted) == 1 and self._plain is not None:
@@ -104,24 +105,26 @@ class Moments:
             numbers = np.array(wanted)
             sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
             found = np.ascontiguousarray(sums, np.float32)
-            _rescale(found, numbers, self.per_deviation, self._per_sum)
+            found *= np.outer(self.per_deviation[numbers].astype(np.float32), self._per_sum)
             self.known.update(zip(wanted, found, strict=True))
             self.passes_left -= 1
 
-    def standardised(self, rows: HeldRows, terms: Any) -> tuple[np.ndarray, np.ndarray]:
+    def standardised(self, rows: HeldRows, terms: Array | list[int]) -> tuple[Array, Array]:
         """Give some terms and the response of any rows, on the scale of these moments."""
         picked = (rows.terms.pick(terms) - self.mean[terms]) * self.per_deviation[terms]
         return picked, (rows.values - self.response_mean) * self.per_spread
 
 
-def _on_terms(block: Block, y: Any, recipe: Any, function: Callable[..., Any], shared: Any) -> Any:
-    scaling, response, pairs, centres = recipe
-    terms = Terms(scaling.apply(block)).with_products(pairs, centres)
+def _on_terms(
+    block: Block, y: Array, recipe: Any, function: Callable[..., Any], shared: Any
+) -> Any:
+    space, response, pairs, centres = recipe
+    terms = Terms(space.points(block)).with_products(pairs, centres)
     weights = response.weights(y, block.shape[0])
     return function(terms, weights, lambda: response.values(terms.columns, y), *shared)
 
 
-def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndarray]) -> Any:
+def _first_sums(terms: Terms, weights: Array, respond: Callable[[], Array]) -> tuple:
     values = respond()
     weighted = values * weights[:, None]
     return (
@@ -134,7 +137,7 @@ def _first_sums(terms: Terms, weights: np.ndarray, respond: Callable[[], np.ndar
     )
 
 
-def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any) -> np.ndarray:
+def _pair_sums(terms: Terms, weights: Array, _: object, wanted: Array, mean: Array) -> Array:
     picked = terms.pick(wanted)
     if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
         picked *= weights[:, None]
@@ -149,14 +152,14 @@ def _pair_sums(terms: Terms, weights: np.ndarray, _: Any, wanted: Any, mean: Any
 
 @compiled
 def _correlate(
-    columns: Any,
-    weights: Any,
-    mean: Any,
-    totals: Any,
-    per_deviation: Any,
-    per_sum: Any,
+    columns: Array,
+    weights: Array,
+    mean: Array,
+    totals: Array,
+    per_deviation: Array,
+    per_sum: Array,
     term: int,
-    found: Any,
+    found: Array,
 ) -> int:
     """Correlate one column with all, and say how many rows that took.
 
@@ -191,11 +194,3 @@ def _correlate(
     for j in range(len(found)):
         found[j] *= own * per_sum[j]
     return count
-
-
-@compiled
-def _rescale(sums: Any, terms: Any, per_deviation: Any, per_sum: Any) -> None:
-    for i in range(len(sums)):
-        own = np.float32(per_deviation[terms[i]])
-        for j in range(len(per_sum)):
-            sums[i, j] *= own * per_sum[j]

@@ -1,15 +1,16 @@
 """The default search: on the rows in memory, then on all rows if there are more."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array, PerRow
 from clustersift.engine.rows import Rows
+from clustersift.measures.scaling import Space
 from clustersift.selection.base import Selection
 from clustersift.selection.ridge.correlations import HeldRows, Moments, Response, StreamedRows
 from clustersift.selection.ridge.groups import with_groups
 from clustersift.selection.ridge.interactions import find_pairs
-from clustersift.selection.ridge.scaling import Scaling
 from clustersift.selection.ridge.scatter import RidgeScatter
 from clustersift.selection.search import Candidates, Picks, forward_search
 
@@ -23,7 +24,7 @@ class Plan(NamedTuple):
     candidates: Candidates
     ridge: float
     interactions: bool = False
-    merit: np.ndarray | None = None
+    merit: Array | None = None
 
 
 class Search(NamedTuple):
@@ -61,15 +62,34 @@ def search_held(rows: HeldRows, plan: Plan, count: int) -> Search:
 
 
 def search_all(
-    rows: Rows, y: Any, scaling: Scaling, response: Response, plan: Plan, trial: Search, count: int
+    rows: Rows,
+    y: PerRow | None,
+    space: Space,
+    response: Response,
+    plan: Plan,
+    trial: Search,
+    count: int,
 ) -> Search:
     """Repeat a search on all rows. The trial on a sample says which correlations to fetch first."""
     pairs, centres = trial.criterion.pairs, trial.criterion.moments.mean
-    moments = Moments(StreamedRows(rows, y, scaling, response, pairs, centres))
+    moments = Moments(StreamedRows(rows, y, space, response, pairs, centres))
     criterion = _criterion(moments, plan, pairs)
     criterion.expect(trial.picks.sources.tolist())
     return Search(forward_search(criterion, plan.candidates, count), criterion)
 
 
-def _criterion(moments: Moments, plan: Plan, pairs: np.ndarray) -> RidgeScatter:
+def _criterion(moments: Moments, plan: Plan, pairs: Array) -> RidgeScatter:
     return RidgeScatter(moments, plan.candidates, max(plan.ridge, LEAST_RIDGE), pairs, plan.merit)
+
+
+def explained_shares(search: Search, test: HeldRows) -> Array:
+    """Give the held-out R² of the search's own ridge regression after each pick."""
+    criterion = search.criterion
+    test = test.with_products(criterion.pairs, criterion.moments.mean)
+    directions, loadings, left = criterion.fitted_parts(test)
+    weights = test.weights / test.weights.sum()
+    errors = [weights @ np.square(left).sum(axis=1)]
+    for direction, loading in zip(directions.T, loadings, strict=True):
+        left -= direction[:, None] * loading
+        errors.append(weights @ np.square(left).sum(axis=1))
+    return 1 - np.array(errors)[criterion.n_taken_at]

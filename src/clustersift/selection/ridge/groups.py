@@ -1,10 +1,10 @@
 """Which columns each pick stands for."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.compiling import compiled
 from clustersift.selection.base import Selection
 from clustersift.selection.ridge.correlations import Moments
@@ -36,7 +36,7 @@ def with_groups(
     return Selection(picks, groups, n_copies)
 
 
-def _closeness(columns: list[int], moments: Moments, candidates: Candidates) -> np.ndarray:
+def _closeness(columns: list[int], moments: Moments, candidates: Candidates) -> Array:
     n_columns = len(candidates.source_of)
     if candidates.are_columns:
         return moments.known[columns[0]][:n_columns]
@@ -46,7 +46,7 @@ def _closeness(columns: list[int], moments: Moments, candidates: Candidates) -> 
 
 
 @compiled
-def _claim(correlations: Any, pick: int, closest: Any, owners: Any) -> None:
+def _claim(correlations: Array, pick: int, closest: Array, owners: Array) -> None:
     """Give a pick the sources that are clearly closer to it than to any earlier pick."""
     for j in range(len(closest)):
         closeness = abs(correlations[j])

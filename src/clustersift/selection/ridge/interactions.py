@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
+from clustersift.engine.sampling import uniform_rows
 from clustersift.selection.ridge.correlations import HeldRows
 from clustersift.selection.ridge.scatter import RidgeScatter
 from clustersift.selection.search import highest
@@ -16,7 +18,7 @@ LITTLE = 0.3  # of one direction
 MARGIN = 1.25  # z-scores above the largest that chance gives
 
 
-def find_pairs(rows: HeldRows, fitted: RidgeScatter, least_gain: float) -> np.ndarray:
+def find_pairs(rows: HeldRows, fitted: RidgeScatter, least_gain: float) -> Array:
     """Give the pairs whose products correlate, beyond doubt, with what a search left unexplained.
 
     The anchors, which are tried against every column, are all columns if the work allows and
@@ -27,7 +29,7 @@ def find_pairs(rows: HeldRows, fitted: RidgeScatter, least_gain: float) -> np.nd
     if n_rows < max(FEWEST_ROWS, n_columns / 4):
         return pairs
     if n_rows > MOST_ROWS:
-        rows = rows.part(np.sort(np.random.default_rng(0).choice(n_rows, MOST_ROWS, replace=False)))
+        rows = rows.part(uniform_rows(n_rows, MOST_ROWS))
     screen, n_tried = _Screen(rows, fitted), 0
     work_each = screen.left.size * n_columns
     for work in (QUICK_WORK, THOROUGH_WORK):
@@ -55,7 +57,7 @@ class _Screen:
         if self.left.shape[1] > DIRECTIONS:
             self.left = self.left @ np.linalg.eigh(self.left.T @ self.left)[1][:, -DIRECTIONS:]
 
-    def sure_pairs(self, n_anchors: int, least_gain: float) -> np.ndarray:
+    def sure_pairs(self, n_anchors: int, least_gain: float) -> Array:
         """Keep the products that are real, say more than either factor, and could win a place."""
         alone = np.where(self.usable, np.square(self.moments.cross).sum(axis=0), -1)
         pairs = self._strongest(np.sort(highest(alone, n_anchors)))
@@ -70,13 +72,13 @@ class _Screen:
         can_win = np.square(sums).sum(axis=1) / variance > least_gain
         return pairs[is_real & can_win & (said > alone[pairs].max(axis=1))]
 
-    def _scores(self, columns: np.ndarray) -> np.ndarray:
+    def _scores(self, columns: Array) -> Array:
         picked = self.terms.pick(columns)
         picked -= self.moments.mean[columns].astype(picked.dtype)
         picked *= self.moments.per_deviation[columns].astype(picked.dtype)
         return picked
 
-    def _strongest(self, anchors: np.ndarray) -> np.ndarray:
+    def _strongest(self, anchors: Array) -> Array:
         """Match each column with its best anchor, and keep the strongest matches."""
         scores = self._scores(anchors)
         vectors = np.hstack([scores * direction[:, None] for direction in self.left.T])

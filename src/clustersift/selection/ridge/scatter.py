@@ -4,12 +4,13 @@ It is the share of the response's variance that a ridge regression on the picks 
 Cholesky factor grows by one row for each term taken, and the rest is a rank-one update.
 """
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtri
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.compiling import compiled
 from clustersift.selection.ridge.correlations import HeldRows, Moments
 from clustersift.selection.search import Candidates, first_best, highest
@@ -30,8 +31,8 @@ class RidgeScatter:
         moments: Moments,
         candidates: Candidates,
         ridge: float,
-        pairs: np.ndarray,
-        merit: np.ndarray | None = None,
+        pairs: Array,
+        merit: Array | None = None,
     ) -> None:
         self.moments, self.candidates, self.ridge, self.merit = moments, candidates, ridge, merit
         self.n_columns = len(candidates.source_of)
@@ -47,7 +48,7 @@ class RidgeScatter:
         self.term_gains = np.einsum("ij,ij->j", self.cross, self.cross) / self.variance
         self.factor = np.empty((32, n_terms), np.float32)
         self.taken: list[int] = []
-        self.loadings: list[np.ndarray] = []
+        self.loadings: list[Array] = []
         self.explained = 0.0
         self.n_taken_at: list[int] = []  # terms taken after each pick
         # A difference far below the ridge cannot help, yet the ridge would reward the repeat.
@@ -58,7 +59,7 @@ class RidgeScatter:
         self.favourites: list[int] = []
         self.streak = 0  # successive picks that were among the favourites
 
-    def expect(self, sources: Any) -> None:
+    def expect(self, sources: Sequence[int]) -> None:
         """Fetch in one pass what these likely picks and the present favourites will need."""
         terms = [j for source in (*sources, *self.wide) for j in self.candidates.columns(source)]
         products = range(self.n_columns, len(self.term_gains))
@@ -67,7 +68,7 @@ class RidgeScatter:
         best = highest(gains, STREAMED_BATCH).tolist()
         self.moments.fetch(sorted({*terms, *products, *best, *self.pairs.ravel().tolist()}))
 
-    def gains(self, is_open: np.ndarray) -> np.ndarray:
+    def gains(self, is_open: Array) -> Array:
         gains = self.candidates.best_of_each(self.term_gains[: self.n_columns])
         if self.wide:
             gains = self._with_wide_sources(gains, is_open)
@@ -95,7 +96,7 @@ class RidgeScatter:
         self.n_taken_at.append(len(self.taken))
         return self.explained - before
 
-    def fitted_parts(self, rows: HeldRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def fitted_parts(self, rows: HeldRows) -> tuple[Array, Array, Array]:
         """Give (directions, loadings, response) for any rows.
 
         The first t directions times the first t loadings predict the response from t terms.
@@ -105,7 +106,7 @@ class RidgeScatter:
         directions = solve_triangular(triangle, picked.T, trans="T", check_finite=False).T
         return directions, np.reshape(self.loadings, (-1, response.shape[1])), response
 
-    def _head_start(self) -> np.ndarray | None:
+    def _head_start(self) -> Array | None:
         """Credit the sources that matter on their own with the most that noise gains by chance.
 
         Once the real gains are spent, a column that repeats real ones harms less than noise does.
@@ -134,7 +135,7 @@ class RidgeScatter:
         self.taken.append(term)
         self.loadings.append(loading)
 
-    def _with_wide_sources(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    def _with_wide_sources(self, gains: Array, is_open: Array) -> Array:
         """Rate each source of several columns as a whole, less what its width gains by chance."""
         self.moments.fetch([j for terms in self.wide.values() for j in terms])
         unexplained = max(1 - self.explained, 0)
@@ -148,13 +149,15 @@ class RidgeScatter:
                 gains[source] = max(joint - chance / (1 + self.ridge), 0)
         return gains
 
-    def _product_gains(self) -> np.ndarray:
+    def _product_gains(self) -> Array:
         """Credit each source with its best product: in full if it completes one, else by half."""
         credit = np.zeros(len(self.is_picked), np.float32)
-        _credit_parents(self.parents, self.is_picked, self.term_gains[self.n_columns :], credit)
+        completes = self.is_picked[self.parents].any(axis=1) | np.equal(*self.parents.T)
+        shares = self.term_gains[self.n_columns :] / (2 - completes)
+        np.maximum.at(credit, self.parents.ravel(), shares.repeat(2).astype(np.float32))
         return credit
 
-    def _fetch_ahead(self, gains: np.ndarray, is_open: np.ndarray) -> None:
+    def _fetch_ahead(self, gains: Array, is_open: Array) -> None:
         """While picks leave the ranking as it was, one product serves several of them."""
         best = first_best(gains, is_open, self.tie)
         if best not in self.favourites:
@@ -164,7 +167,7 @@ class RidgeScatter:
             self.moments.fetch(self.favourites)
         self.streak += 1
 
-    def _within_reach(self, gains: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    def _within_reach(self, gains: Array, is_open: Array) -> Array:
         """Spend a pass if the best source needs one. With none left, keep to what is fetched."""
         if self.moments.passes_left > 0:
             best = first_best(gains, is_open, self.tie)
@@ -178,13 +181,13 @@ class RidgeScatter:
         return np.where(is_known, gains, np.minimum(gains, OUT_OF_REACH))
 
 
-def _favourites(gains: np.ndarray, is_open: np.ndarray, count: int) -> list[int]:
+def _favourites(gains: Array, is_open: Array, count: int) -> list[int]:
     best = highest(np.where(is_open, gains, -np.inf), count)
     return best[is_open[best]].tolist()
 
 
 @compiled
-def _extend(factor: Any, step: int, term: int, correlations: Any, variance: Any) -> None:
+def _extend(factor: Array, step: int, term: int, correlations: Array, variance: Array) -> None:
     """Write a term's row of the Cholesky factor."""
     row, per_deviation = factor[step], np.float32(1 / np.sqrt(variance))
     for j in range(len(row)):
@@ -198,7 +201,7 @@ def _extend(factor: Any, step: int, term: int, correlations: Any, variance: Any)
 
 @compiled
 def _deflate(
-    cross: Any, variance: Any, row: Any, term: int, ridge: float, loading: Any, gains: Any
+    cross: Array, variance: Array, row: Array, term: int, ridge: float, loading: Array, gains: Array
 ) -> float:
     """Remove the new direction from every term, rate them again, and give what it explained."""
     added, floor = 0.0, np.float32(ridge)
@@ -219,16 +222,7 @@ def _deflate(
 
 
 @compiled
-def _credit_parents(parents: Any, is_picked: Any, gains: Any, credit: Any) -> None:
-    for at in range(len(parents)):
-        first, second = parents[at, 0], parents[at, 1]
-        completes = is_picked[first] or is_picked[second] or first == second
-        share = gains[at] if completes else gains[at] / 2
-        credit[first], credit[second] = max(credit[first], share), max(credit[second], share)
-
-
-@compiled
-def _mark_copies(correlations: Any, bar: Any, is_copy: Any, gains: Any) -> None:
+def _mark_copies(correlations: Array, bar: Array, is_copy: Array, gains: Array) -> None:
     for j in range(len(gains)):
         is_copy[j] |= abs(correlations[j]) >= bar
         gains[j] = np.float32(LAST_RESORT) if is_copy[j] else gains[j]

@@ -1,13 +1,11 @@
 """Scaled columns and their products, and the sums over rows that the search takes of them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from clustersift.engine.arrays import Array, Block, dense, even_spans, is_sparse, with_values
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, dense, even_spans
 from clustersift.engine.threads import in_order
 
 STRIP_CELLS = 2**21
@@ -19,15 +17,15 @@ class Terms:
 
     columns: Block
     n_threads: int = 1
-    pairs: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.intp))
-    products: np.ndarray | None = None
+    pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.intp))
+    products: Array | None = None
 
     @property
     def is_plain(self) -> bool:
         """Whether the terms are one dense matrix."""
         return self.products is None and isinstance(self.columns, np.ndarray)
 
-    def with_products(self, pairs: np.ndarray, centres: np.ndarray) -> "Terms":
+    def with_products(self, pairs: Array, centres: Array) -> "Terms":
         """Add the product of each pair of columns, measured from their `centres`."""
         if not len(pairs):
             return self
@@ -35,7 +33,7 @@ class Terms:
         products = np.ascontiguousarray(first * second, dtype=self.columns.dtype)
         return replace(self, pairs=pairs, products=products)
 
-    def pick(self, terms: Any) -> np.ndarray:
+    def pick(self, terms: Array | list[int]) -> Array:
         """Give a few terms as a dense matrix."""
         terms, width = np.asarray(terms), self.columns.shape[1]
         if self.products is None:
@@ -44,19 +42,19 @@ class Terms:
         picked[:, terms >= width] = self.products[:, terms[terms >= width] - width]
         return picked
 
-    def sums(self, vectors: np.ndarray) -> np.ndarray:
+    def sums(self, vectors: Array) -> Array:
         """Give the inner product of each column of `vectors` with each term."""
         across = vectors.T.astype(self.columns.dtype, copy=False)
         sums = _product(across, self.columns, self.n_threads)
         return sums if self.products is None else np.hstack([sums, across @ self.products])
 
-    def squares(self, weights: np.ndarray) -> np.ndarray:
+    def squares(self, weights: Array) -> Array:
         """Give each term's weighted sum of squares."""
         parts = [self.columns] if self.products is None else [self.columns, self.products]
         return np.concatenate([_squares(part, weights) for part in parts])
 
 
-def _columns(matrix: Block, numbers: np.ndarray) -> np.ndarray:
+def _columns(matrix: Block, numbers: Array) -> Array:
     # `take` walks row by row, which is several times faster than indexing.
     return (
         matrix.take(numbers, axis=1)
@@ -65,9 +63,9 @@ def _columns(matrix: Block, numbers: np.ndarray) -> np.ndarray:
     )
 
 
-def _product(across: np.ndarray, matrix: Block, n_threads: int) -> np.ndarray:
+def _product(across: Array, matrix: Block, n_threads: int) -> Array:
     """Multiply, in strips of columns if the matrix is large. Its shape alone decides the strips."""
-    if sparse.issparse(matrix) and np.count_nonzero(across) < across.size / 4:
+    if is_sparse(matrix) and np.count_nonzero(across) < across.size / 4:
         product = np.zeros((len(across), matrix.shape[1]))
         _add_sparse_sums(
             matrix.data, matrix.indices, matrix.indptr, np.ascontiguousarray(across.T), product
@@ -82,18 +80,18 @@ def _product(across: np.ndarray, matrix: Block, n_threads: int) -> np.ndarray:
     return product
 
 
-def _squares(matrix: Block, weights: np.ndarray) -> np.ndarray:
-    if sparse.issparse(matrix):
-        return weights @ sparse.csr_array(
-            (matrix.data**2, matrix.indices, matrix.indptr), matrix.shape
-        )
+def _squares(matrix: Block, weights: Array) -> Array:
+    if is_sparse(matrix):
+        return weights @ with_values(matrix, matrix.data**2)
     total = np.zeros(matrix.shape[1])
     _add_squares(np.ascontiguousarray(matrix, np.float32), weights, total)
     return total
 
 
 @compiled
-def _add_sparse_sums(values: Any, columns: Any, starts: Any, vectors: Any, sums: Any) -> None:
+def _add_sparse_sums(
+    values: Array, columns: Array, starts: Array, vectors: Array, sums: Array
+) -> None:
     for k in range(len(sums)):
         total = sums[k]
         for i in range(len(vectors)):
@@ -104,7 +102,7 @@ def _add_sparse_sums(values: Any, columns: Any, starts: Any, vectors: Any, sums:
 
 
 @compiled
-def _add_squares(matrix: Any, weights: Any, total: Any) -> None:
+def _add_squares(matrix: Array, weights: Array, total: Array) -> None:
     for i in range(len(matrix)):
         weight, row = weights[i], matrix[i]
         for j in range(len(row)):

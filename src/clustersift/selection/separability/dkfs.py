@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from clustersift.engine.columns import ColumnSummary
-from clustersift.engine.rows import Block, LocalRows, dense
+from clustersift.engine.arrays import Array, Block, dense, is_sparse
+from clustersift.engine.rows import LocalRows
 from clustersift.measures.folds import distinct_row_numbers
+from clustersift.measures.moments import ColumnSummary
+from clustersift.measures.scaling import Space
 from clustersift.selection.base import Selection
 from clustersift.selection.search import Candidates, Picks, forward_search
 from clustersift.selection.separability.column_clusters import cluster_columns, column_points
@@ -22,11 +22,11 @@ class ScatterRatio:
 
     tie = 1e-10
 
-    def __init__(self, between: np.ndarray, within: np.ndarray) -> None:
+    def __init__(self, between: Array, within: Array) -> None:
         self.between, self.within = between, within
         self.total_between = self.total_within = self.value = 0.0
 
-    def gains(self, is_open: np.ndarray) -> np.ndarray:
+    def gains(self, is_open: Array) -> Array:
         return (self.total_between + self.between) / (self.total_within + self.within)
 
     def take(self, source: int) -> float:
@@ -41,41 +41,46 @@ class ClassTable:
     """Distinct, complete rows with their classes. Columns are scaled to [0, 1] as they are read."""
 
     rows: LocalRows
-    codes: np.ndarray
+    codes: Array
     columns: ColumnSummary
     candidates: Candidates
 
     @cached_property
-    def span(self) -> np.ndarray:
-        """Each column's range, or 1 if it is constant."""
-        return np.where(self.columns.varies, self.columns.high - self.columns.low, 1)
+    def space(self) -> Space:
+        """Each column's range is 1. Scatter does not depend on the origin, so zeros can stay."""
+        low, high = self.columns.low, self.columns.high
+        origin = np.clip(0, low, high) if self.rows.is_sparse else self.columns.mean
+        return Space(origin, 1 / np.where(high - low > 1e-300, high - low, 1), single=False)
 
-    def scatter(self, among: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+    def unit_interval(self, columns: Array) -> Space:
+        """Give the coordinates from 0 to 1 of some columns."""
+        return Space(self.columns.low[columns], self.space.scale[columns], single=False)
+
+    def scatter(self, among: Array | slice = slice(None)) -> tuple[Array, Array]:
         """Give each column's scatter between and within classes, over some of the rows."""
         counted = np.zeros(len(self.codes))
         counted[among] = 1
         sizes = np.bincount(self.codes, counted)
-        shared = (len(sizes), self.columns.mean, self.span)
+        shared = (len(sizes), self.space)
         sums, squares = self.rows.summarise(_class_sums, *shared, aligned=[self.codes, counted])
         explained = (1 / np.maximum(sizes, 1)) @ sums**2
         between = np.maximum(explained - sums.sum(axis=0) ** 2 / sizes.sum(), 0)
         return between, np.maximum(squares - explained, 1e-12)
 
-    def criterion(self, scatter: tuple[np.ndarray, np.ndarray]) -> ScatterRatio:
+    def criterion(self, scatter: tuple[Array, Array]) -> ScatterRatio:
         """Add the scatter up by source."""
         source_of, usable = self.candidates.source_of, self.candidates.usable
         between, within = (np.bincount(source_of, part * usable) for part in scatter)
         return ScatterRatio(between, np.maximum(within, 1e-12))
 
-    def preselect(self, scatter: tuple[np.ndarray, np.ndarray], length: int) -> np.ndarray:
+    def preselect(self, scatter: tuple[Array, Array], length: int) -> Array:
         """Give the forward search's first `length` sources."""
         return forward_search(self.criterion(scatter), self.candidates, length).sources
 
-    def scaled(self, sources: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    def scaled(self, sources: Array, rows: Array) -> Array:
         """Give these sources' columns in some rows."""
         kept = np.flatnonzero(np.isin(self.candidates.source_of, sources) & self.candidates.usable)
-        values = dense(self.rows.matrix[np.ix_(rows, kept)])
-        return (values - self.columns.low[kept]) / self.span[kept]
+        return self.unit_interval(kept).points(dense(self.rows.matrix[np.ix_(rows, kept)]))
 
 
 class Pruner:
@@ -91,7 +96,7 @@ class Pruner:
         column_ratios = self.scatter[0] / self.scatter[1]
         faces = [max(candidates.columns(s), key=column_ratios.item) for s in self.free.tolist()]
         if faces:
-            self.points = column_points(table.rows, np.array(faces), table.columns.low, table.span)
+            self.points = column_points(table.rows, faces, table.unit_interval(np.array(faces)))
 
     def keep(self, count: int) -> Selection:
         """Give `count` picks in the order of the search, each with its cluster."""
@@ -103,7 +108,7 @@ class Pruner:
         sources, criterion = np.array([g[0] for g in groups]), self.table.criterion(self.scatter)
         return Selection(Picks(sources, np.array([criterion.take(s) for s in sources])), groups)
 
-    def _clusters(self, count: int) -> list[np.ndarray]:
+    def _clusters(self, count: int) -> list[Array]:
         labels = cluster_columns(self.points, count, *self.radii)
         order = np.argsort(-self.ratios[self.free], kind="stable")
         ranked, labels = self.free[order], labels[order]
@@ -114,17 +119,17 @@ class Pruner:
         return [ranked[labels == label] for label in np.unique(labels)]
 
 
-def distinct_rows(matrix: Block, y: np.ndarray) -> np.ndarray:
+def distinct_rows(matrix: Block, y: Array) -> Array:
     """Give the first row of each set of rows with equal values and equal targets."""
     targets = np.unique(y, return_inverse=True)[1]
     keys = distinct_row_numbers(matrix) * (targets.max() + 1) + targets
     return np.sort(np.unique(keys, return_index=True)[1])
 
 
-def filled(matrix: Block, incomplete: np.ndarray) -> Block:
+def filled(matrix: Block, incomplete: Array) -> Block:
     """Give a copy in which these columns' missing cells hold the column's median."""
     medians = np.zeros(matrix.shape[1])
-    by_column = matrix.tocsc() if sparse.issparse(matrix) else matrix
+    by_column = matrix.tocsc() if is_sparse(matrix) else matrix
     for j in np.flatnonzero(incomplete):
         values = dense(by_column[:, [j]])
         known = values[~np.isnan(values)]
@@ -137,14 +142,14 @@ def filled(matrix: Block, incomplete: np.ndarray) -> Block:
     return matrix
 
 
-def quantile_classes(y: np.ndarray) -> np.ndarray:
+def quantile_classes(y: Array) -> Array:
     """Cut a numeric target into classes, which the patent needs."""
     cuts = np.quantile(y, np.arange(1, N_QUANTILE_CLASSES) / N_QUANTILE_CLASSES)
     sides = np.searchsorted(cuts, y, "left") + np.searchsorted(cuts, y, "right")
     return np.unique(sides, return_inverse=True)[1]
 
 
-def clustering_accuracy(points: np.ndarray, codes: np.ndarray) -> float:
+def clustering_accuracy(points: Array, codes: Array) -> float:
     """Cluster the rows, and give the share that the best matching to the classes gets right."""
     from scipy.optimize import linear_sum_assignment
     from sklearn.metrics.cluster import contingency_matrix
@@ -157,12 +162,7 @@ def clustering_accuracy(points: np.ndarray, codes: np.ndarray) -> float:
 
 
 def _class_sums(
-    block: Block, codes: Any, counted: Any, n_classes: int, mean: Any, span: Any
-) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(block, np.ndarray):
-        values = (block - mean) / span
-    else:  # scatter does not depend on the origin
-        scaled = block.data / span[block.indices]
-        values = sparse.csr_array((scaled, block.indices, block.indptr), shape=block.shape)
-    members = (codes == np.arange(n_classes)[:, None]) * counted
+    block: Block, codes: Array, counted: Array, n_classes: int, space: Space
+) -> tuple[Array, Array]:
+    values, members = space.points(block), (codes == np.arange(n_classes)[:, None]) * counted
     return members @ values, counted @ values**2

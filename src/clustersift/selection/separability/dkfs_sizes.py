@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
+from clustersift.engine.sampling import uniform_rows
 from clustersift.measures.folds import Fold
+from clustersift.measures.scoring import Judge, SizeScores, validate
 from clustersift.selection.separability.dkfs import ClassTable, Pruner, clustering_accuracy
-from clustersift.selection.separability.validation import Judge, SizeScores, validate
 
 JUDGED_ROWS = 5000  # on each side of a fold
 SHORTEST = 4
@@ -42,12 +44,10 @@ def validated_counts(pruner: Pruner, judge: Judge | None, folds: list[Fold]) -> 
     return SizeScores(counts, np.array(scores), np.zeros(len(counts)))
 
 
-def _score(table: ClassTable, sources: np.ndarray, judge: Judge, fold: Fold) -> float:
+def _score(table: ClassTable, sources: Array, judge: Judge, fold: Fold) -> float:
     train, test = map(_thinned, fold)
     return judge.score(table.scaled(sources, train), table.scaled(sources, test), (train, test))
 
 
-def _thinned(rows: np.ndarray) -> np.ndarray:
-    if len(rows) <= JUDGED_ROWS:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, JUDGED_ROWS, replace=False))
+def _thinned(rows: Array) -> Array:
+    return rows[uniform_rows(len(rows), JUDGED_ROWS)]

@@ -1,21 +1,34 @@
 """Supervised selection by class scatter (patent CN106022385A)."""
 
+from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
-from clustersift.engine.columns import ColumnSummary, summarise_columns
-from clustersift.engine.inputs import training_rows
+from clustersift.engine.arrays import Array, MatrixLike, Seed
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import LocalRows, Rows
+from clustersift.engine.sampling import stratified_rows, uniform_rows
 from clustersift.engine.threads import serial_blas
-from clustersift.measures.folds import Fold
-from clustersift.selection.base import Selection, Selector
+from clustersift.engine.vectors import entries, row_vector
+from clustersift.errors import InputError
+from clustersift.measures.folds import Fold, Splitter, given_folds, make_folds
+from clustersift.measures.moments import ColumnSummary, summarise_columns, training_rows
+from clustersift.measures.scoring import Judge, Scorer, SizeScores, spaced_sizes, validate
+from clustersift.measures.wild import tame_space
+from clustersift.selection.base import Columns, Selection, Selector
 from clustersift.selection.ridge.correlations import HeldRows
-from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
-from clustersift.selection.ridge.scaling import tame_scaling
+from clustersift.selection.ridge.fit import (
+    Plan,
+    explained_shares,
+    ridge_for,
+    search_all,
+    search_held,
+)
 from clustersift.selection.ridge.terms import Terms
-from clustersift.selection.samples import draw_rows, entries, held, sample_size
 from clustersift.selection.search import Candidates
 from clustersift.selection.separability.dkfs import (
     ClassTable,
@@ -25,15 +38,7 @@ from clustersift.selection.separability.dkfs import (
     quantile_classes,
 )
 from clustersift.selection.separability.dkfs_sizes import validated_counts, validated_length
-from clustersift.selection.separability.targets import Target, read_target, response_to, row_vector
-from clustersift.selection.separability.validation import (
-    Judge,
-    SizeScores,
-    explained_shares,
-    sample_folds,
-    spaced_sizes,
-    validate,
-)
+from clustersift.selection.separability.targets import Target, read_target, response_to
 
 SAMPLE_ROWS = 20_000
 LENGTH_PER_PICK = 4  # the longest published search tried, for each column to select
@@ -44,11 +49,11 @@ class Sample(NamedTuple):
     """The rows in memory, with their numbers in the whole table, targets and groups."""
 
     rows: LocalRows
-    numbers: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray | None
+    numbers: Array
+    y: Array
+    groups: Array | None
 
-    def cleaned(self, incomplete: np.ndarray) -> "Sample":
+    def cleaned(self, incomplete: Array) -> "Sample":
         """Drop duplicate rows, and fill the missing cells of the columns marked."""
         matrix, kept = self.rows.matrix, distinct_rows(self.rows.matrix, self.y)
         if len(kept) < len(self.y):
@@ -114,21 +119,21 @@ class SeparabilitySelector(Selector):
         n_features_to_select: int | float | str = "auto",
         *,
         max_features: int = 50,
-        include: Any = None,
-        exclude: Any = None,
+        include: Columns = None,
+        exclude: Columns = None,
         target_type: str = "auto",
         criterion: str = "ridge",
         ridge: float | str = "auto",
         interactions: bool = True,
-        cv: Any = 5,
-        estimator: Any = None,
-        scoring: Any = None,
+        cv: Splitter = 5,
+        estimator: BaseEstimator | None = None,
+        scoring: Scorer = None,
         n_preselected: int | None = None,
         density_radius: float | None = None,
         seed_radius: float | None = None,
         validation: str = "classifier",
         sample_size: int | str | None = "auto",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
@@ -156,7 +161,13 @@ class SeparabilitySelector(Selector):
         return cls(**{"criterion": "ratio", "sample_size": None, **overrides})
 
     @serial_blas()
-    def fit(self, X: Any, y: Any, groups: Any = None, column_sources: Any = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: MatrixLike,
+        groups: MatrixLike | None = None,
+        column_sources: ArrayLike | None = None,
+    ) -> Self:
         """Pick columns.
 
         `groups` labels rows that must share a fold. `column_sources` gives each column a number;
@@ -166,10 +177,15 @@ class SeparabilitySelector(Selector):
         rng = generator(self.random_state)
         rows, columns = training_rows(self, X, allow_nan=self.criterion == "ratio")
         target = read_target(y, rows, self.target_type)
-        numbers = draw_rows(target, sample_size(self.sample_size, rows, SAMPLE_ROWS), rng)
+        size = self._sample_size(rows, SAMPLE_ROWS)
+        if target.counts is None:
+            numbers = uniform_rows(rows.n_rows, size, rng)
+        else:
+            seed = int(rng.integers(2**62))
+            numbers = stratified_rows(target.values, target.counts, size, seed).rows
         if groups is not None:
             groups = entries(row_vector("groups", groups, rows), numbers)
-        sample = Sample(held(rows, numbers), numbers, entries(target.values, numbers), groups)
+        sample = Sample(rows.held(numbers), numbers, entries(target.values, numbers), groups)
         self.classes_ = target.classes
         self.validation_: SizeScores | None = None
         if self.criterion == "ridge":
@@ -183,7 +199,7 @@ class SeparabilitySelector(Selector):
         self._store(selection, candidates)
         return self
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.input_tags.allow_nan = self.criterion == "ratio"
@@ -198,7 +214,7 @@ class SeparabilitySelector(Selector):
         check_real("density_radius", self.density_radius, 0, above=True, also=[None])
         check_real("seed_radius", self.seed_radius, 0, also=[None])
         if self.density_radius and self.seed_radius and self.seed_radius >= self.density_radius:
-            raise ValueError("seed_radius must be below density_radius.")
+            raise InputError("seed_radius must be below density_radius.")
         check_choice("validation", self.validation, ["classifier", "clustering"])
 
     def _search(
@@ -211,8 +227,8 @@ class SeparabilitySelector(Selector):
         rng: np.random.Generator,
     ) -> Selection:
         count = self._count(candidates)
-        scaling, response = tame_scaling(rows, columns), response_to(target)
-        scaled = scaling.apply_to_all(sample.rows)
+        space, response = tame_space(rows, columns), response_to(target)
+        scaled = space.all_points(sample.rows)
         weights = response.weights(sample.y, len(sample.y))
         if target.counts is not None:  # small classes are sampled more densely
             weights = weights * (target.counts[sample.y] / np.bincount(sample.y)[sample.y])
@@ -224,7 +240,7 @@ class SeparabilitySelector(Selector):
         search = search_held(near, plan, count)
         if len(sample.y) < rows.n_rows:
             plan = plan._replace(ridge=ridge_for(self.ridge, rows.n_rows, candidates))
-            search = search_all(rows, target.values, scaling, response, plan, search, count)
+            search = search_all(rows, target.values, space, response, plan, search, count)
         return search.selection(count)
 
     def _validate(
@@ -235,7 +251,7 @@ class SeparabilitySelector(Selector):
         is_own_score = self.estimator is None and self.scoring is None
         sizes = np.arange(least, most + 1) if is_own_score else spaced_sizes(least, most)
 
-        def score_sizes(fold: Fold) -> Any:
+        def score_sizes(fold: Fold) -> ArrayLike:
             search = search_held(near.part(fold[0]), plan, most)
             if is_own_score:
                 return explained_shares(search, near.part(fold[1]))[sizes - 1]
@@ -263,7 +279,7 @@ class SeparabilitySelector(Selector):
             most = min(max(LENGTH_PER_PICK * least, 2 * self.max_features), candidates.count)
             length = validated_length(table, least, most, judge, folds)
         if not least <= length <= candidates.count:
-            raise ValueError(
+            raise InputError(
                 f"n_preselected={length} must be at least the {least} columns to select, and at "
                 f"most the {candidates.count} usable columns."
             )
@@ -275,12 +291,14 @@ class SeparabilitySelector(Selector):
             count = self.validation_.best()
         return pruner.keep(count)
 
-    def _judge(self, y: np.ndarray) -> Judge:
+    def _judge(self, y: Array) -> Judge:
         labels = y if self.classes_ is None else self.classes_[y]
         return Judge(self.estimator, self.scoring, labels, self.classes_ is not None)
 
     def _folds(self, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-        options = {"classes": self.classes_ is not None, "random_state": rng}
-        return sample_folds(
-            sample.rows.matrix, sample.y, sample.numbers, self.cv, sample.groups, **options
-        )
+        matrix, cv = sample.rows.matrix, 5 if self.cv is None else self.cv
+        if not isinstance(cv, Integral):
+            return given_folds(cv, matrix, sample.y, sample.numbers, sample.groups)
+        check_whole("cv", cv, 2)
+        classes = None if self.classes_ is None else sample.y
+        return make_folds(matrix, classes, int(cv), sample.groups, rng)

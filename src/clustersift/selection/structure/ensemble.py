@@ -1,21 +1,18 @@
 """An ensemble of k-means runs, and the response that the default search aims at."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from clustersift.engine.rows import Block
+from clustersift.engine.arrays import Array, Block
 from clustersift.kmeans.lloyd import refine_from
 from clustersift.kmeans.partition import Points
-from clustersift.measures.axes import Standardised, principal_axes
+from clustersift.measures.axes import principal_axes
+from clustersift.measures.scaling import Standardised
 
 N_COMPONENTS = 20
 N_RESPONSES = 32
-ROUGH: dict[str, Any] = {
-    "max_iter": 12,
-    "tol": 1e-3,
-}  # the runs' variety matters more than their convergence
+ROUGH_ITER, ROUGH_TOL = 12, 1e-3  # the runs' variety matters more than their convergence
 
 
 @dataclass(frozen=True)
@@ -26,12 +23,12 @@ class Embedding:
     would take clusters for themselves. Near the centre, distances are kept.
     """
 
-    mean: np.ndarray
-    scale: np.ndarray
-    axes: np.ndarray
+    mean: Array
+    scale: Array
+    axes: Array
     softening: float
 
-    def place(self, columns: Block) -> np.ndarray:
+    def place(self, columns: Block) -> Array:
         """Give the coordinates of scaled rows."""
         points = Standardised(columns, self.mean, self.scale).times(self.axes)
         points /= np.sqrt(np.einsum("ij,ij->i", points, points) + self.softening)[:, None]
@@ -43,27 +40,29 @@ class EnsembleResponse:
     """A row's clusters in all runs, and its coordinates, condensed to a few numbers."""
 
     embedding: Embedding
-    centres: list[np.ndarray]
-    mixes: np.ndarray  # a row for each coordinate, then one for each cluster of each run
+    centres: list[Array]
+    mixes: Array  # a row for each coordinate, then one for each cluster of each run
 
-    def weights(self, y: Any, n_rows: int) -> np.ndarray:
+    def weights(self, y: Array, n_rows: int) -> Array:
         return np.ones(n_rows)
 
-    def values(self, columns: Block, y: Any) -> np.ndarray:
+    def values(self, columns: Block, y: Array) -> Array:
         return _memberships(self.embedding.place(columns), self.centres) @ self.mixes
 
 
 def ensemble_response(
     table: Standardised,
-    emphasis: np.ndarray,
-    weights: np.ndarray,
-    sizes: np.ndarray,
+    emphasis: Array,
+    weights: Array,
+    sizes: Array,
     rng: np.random.Generator,
-) -> tuple[EnsembleResponse, np.ndarray]:
+) -> tuple[EnsembleResponse, Array]:
     """Cluster a sample once for each of `sizes`, and give the response and the sample's values."""
     embedding = _embed(table, emphasis, rng)
     points = embedding.place(table.columns)
-    centres = [refine_from(points, _seeds(points, k, rng), **ROUGH)[1] for k in sizes]
+    centres = [
+        refine_from(points, _seeds(points, k, rng), None, ROUGH_ITER, ROUGH_TOL)[1] for k in sizes
+    ]
     memberships = _memberships(points, centres)
     shares, width = (weights / weights.sum()).astype(np.float32), points.shape[1]
     mean = shares @ memberships
@@ -78,7 +77,7 @@ def ensemble_response(
     return EnsembleResponse(embedding, centres, mixes), memberships @ mixes
 
 
-def _embed(table: Standardised, emphasis: np.ndarray, rng: np.random.Generator) -> Embedding:
+def _embed(table: Standardised, emphasis: Array, rng: np.random.Generator) -> Embedding:
     """Whiten halfway, so that one strong component does not drown the rest."""
     table = table._replace(scale=table.scale * emphasis)
     axes, variances = principal_axes(table, N_COMPONENTS, rng)
@@ -92,14 +91,14 @@ def _embed(table: Standardised, emphasis: np.ndarray, rng: np.random.Generator) 
     return Embedding(table.mean, table.scale, axes.astype(np.float32), float(softening))
 
 
-def _seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _seeds(points: Array, count: int, rng: np.random.Generator) -> Array:
     """Take the rows nearest to random places, which does not depend on the order of the rows."""
     places = (rng.standard_normal((count, N_COMPONENTS))[:, : points.shape[1]]) * points.std(axis=0)
     distances = np.einsum("ij,ij->i", points, points) - 2 * places.astype(np.float32) @ points.T
     return points[distances.argmin(axis=1)]
 
 
-def _memberships(points: np.ndarray, centres: list[np.ndarray]) -> np.ndarray:
+def _memberships(points: Array, centres: list[Array]) -> Array:
     """Give the coordinates, followed by an indicator for each cluster of each run."""
     starts = np.cumsum([points.shape[1], *map(len, centres)])
     memberships = np.zeros((len(points), starts[-1]), np.float32)

@@ -3,26 +3,29 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from clustersift.engine.inputs import training_rows
+from clustersift.engine.arrays import Array, MatrixLike, Seed
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.coreset import draw_coreset
-from clustersift.selection.base import Selection, Selector
+from clustersift.measures.moments import training_rows
+from clustersift.measures.relevance import LIKELY, column_relevance
+from clustersift.measures.scaling import Space, Standardised
+from clustersift.measures.wild import tame_space
+from clustersift.selection.base import Columns, Selection, Selector
 from clustersift.selection.ridge.correlations import HeldRows, Moments
 from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
 from clustersift.selection.ridge.groups import with_groups
-from clustersift.selection.ridge.scaling import Scaling, tame_scaling
 from clustersift.selection.ridge.terms import Terms
-from clustersift.selection.samples import held, sample_size
 from clustersift.selection.search import Candidates, Picks
 from clustersift.selection.structure.ensemble import ensemble_response
-from clustersift.selection.structure.evidence import LIKELY, column_merits, describe
 from clustersift.selection.structure.voting import random_runs, search_and_vote
 
 SAMPLE_ROWS = 5000
 MOST_CLUSTERS = 30
+NOISE_MERIT = 1e-8
 ENOUGH = 0.95  # "auto" stops at this share of what the largest size reaches
 
 
@@ -73,8 +76,8 @@ class StructureSelector(Selector):
         n_features_to_select: int | float | str = "auto",
         *,
         max_features: int = 50,
-        include: Any = None,
-        exclude: Any = None,
+        include: Columns = None,
+        exclude: Columns = None,
         criterion: str = "ridge",
         ridge: float | str = "auto",
         n_runs: int = 10,
@@ -83,7 +86,7 @@ class StructureSelector(Selector):
         modularity_weight: float = 0.3,
         n_bins: int = 4,
         sample_size: int | str | None = "auto",
-        random_state: Any = 0,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
@@ -107,7 +110,7 @@ class StructureSelector(Selector):
         return cls(**{"criterion": "modularity", "sample_size": None, **overrides})
 
     @serial_blas()
-    def fit(self, X: Any, y: Any = None, column_sources: Any = None) -> Self:
+    def fit(self, X: MatrixLike, y: object = None, column_sources: ArrayLike | None = None) -> Self:
         """Pick columns; `y` is ignored.
 
         `column_sources` gives each column a number; columns with the same number, such as a
@@ -118,12 +121,12 @@ class StructureSelector(Selector):
         rows, columns = training_rows(self, X)
         candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
         count = self._count(candidates)
-        scaling = tame_scaling(rows, columns)
-        sample, weights = self._sample(rows, scaling, candidates, rng)
+        space = tame_space(rows, columns)
+        sample, weights = self._sample(rows, space, candidates, rng)
         if self.criterion == "ridge":
-            selection = self._search(rows, sample, weights, scaling, candidates, count, rng)
+            selection = self._search(rows, sample, weights, space, candidates, count, rng)
         else:
-            selection = self._vote(sample, scaling, candidates, count, rng)
+            selection = self._vote(sample, space, candidates, count, rng)
         self._store(selection, candidates)
         return self
 
@@ -138,13 +141,13 @@ class StructureSelector(Selector):
         check_real("n_bins", self.n_bins, 2, 255)
 
     def _sample(
-        self, rows: Rows, scaling: Scaling, candidates: Candidates, rng: np.random.Generator
-    ) -> tuple[LocalRows, np.ndarray]:
+        self, rows: Rows, space: Space, candidates: Candidates, rng: np.random.Generator
+    ) -> tuple[LocalRows, Array]:
         """Give the rows to hold, and how many of all the rows each stands for."""
-        size = sample_size(self.sample_size, rows, SAMPLE_ROWS)
+        size = self._sample_size(rows, SAMPLE_ROWS)
         if rows.n_rows <= size:
-            return held(rows, np.arange(rows.n_rows)), np.ones(rows.n_rows)
-        drawn = draw_coreset(rows, size, rng, scale=scaling.factor * candidates.usable)
+            return rows.held(np.arange(rows.n_rows)), np.ones(rows.n_rows)
+        drawn = draw_coreset(rows, size, rng, scale=space.scale * candidates.usable)
         return LocalRows(drawn.points, rows.n_threads), drawn.weights
 
     def _cluster_range(self, n_rows: int) -> tuple[int, int]:
@@ -155,34 +158,37 @@ class StructureSelector(Selector):
         self,
         rows: Rows,
         sample: LocalRows,
-        weights: np.ndarray,
-        scaling: Scaling,
+        weights: Array,
+        space: Space,
         candidates: Candidates,
         count: int | None,
         rng: np.random.Generator,
     ) -> Selection:
-        scaled = scaling.apply_to_all(sample)
-        shape = describe(scaled, candidates.usable)
-        merits = column_merits(shape, weights, candidates, rng)
+        scaled = space.all_points(sample)
+        table = Standardised.of(scaled)
+        table = table._replace(scale=table.scale * candidates.usable)
+        evidence, evenness = column_relevance(table, weights, candidates.source_of, rng)
+        # Columns without evidence are picked only when nothing else is left.
+        merits = np.maximum(evidence**2, NOISE_MERIT if evidence.max() ** 2 >= LIKELY else 1)
         # A column that is mostly one value says little about most rows.
         widths = candidates.widths[candidates.source_of].clip(1)
-        emphasis = shape.evenness * np.sqrt(merits / widths)
+        emphasis = evenness * np.sqrt(merits / widths)
         sizes = (
             np.linspace(*self._cluster_range(sample.n_rows)[::-1], self.n_runs).round().astype(int)
         )
-        response, values = ensemble_response(shape.table, emphasis, weights, sizes, rng)
+        response, values = ensemble_response(table, emphasis, weights, sizes, rng)
         ridge = ridge_for(self.ridge, sample.n_rows, candidates)
-        plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * shape.evenness))
+        plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * evenness))
         length = count or self._most(candidates)
         search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
         if sample.n_rows < rows.n_rows:
-            search = search_all(rows, None, scaling, response, plan, search, length)
+            search = search_all(rows, None, space, response, plan, search, length)
         return search.selection(count or _enough(search.picks, merits, candidates))
 
     def _vote(
         self,
         sample: LocalRows,
-        scaling: Scaling,
+        space: Space,
         candidates: Candidates,
         count: int | None,
         rng: np.random.Generator,
@@ -201,11 +207,11 @@ class StructureSelector(Selector):
         if count is None:
             picks = picks.first(max(int((picks.gains > 0.5).sum()), 1))
         ones = np.ones(sample.n_rows)
-        moments = Moments(HeldRows(Terms(scaling.apply_to_all(sample)), ones, ones[:, None]))
+        moments = Moments(HeldRows(Terms(space.all_points(sample)), ones, ones[:, None]))
         return with_groups(picks, moments, candidates)
 
 
-def _enough(picks: Picks, merits: np.ndarray, candidates: Candidates) -> int:
+def _enough(picks: Picks, merits: Array, candidates: Candidates) -> int:
     """Give the size that "auto" settles on."""
     path = np.cumsum(picks.gains * (candidates.best_of_each(merits)[picks.sources] >= LIKELY))
     return max(int(np.argmax(path >= ENOUGH * path[-1])) + 1, len(candidates.forced))

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from clustersift.engine.columns import summarise_columns
-from clustersift.engine.progress import listening, tracked
-from clustersift.engine.rows import LocalRows, dense
+from clustersift.engine.arrays import Array, dense
+from clustersift.engine.progress import tracked
+from clustersift.engine.rows import LocalRows
 from clustersift.engine.threads import in_order
 from clustersift.kmeans.lloyd import refine_from
 from clustersift.measures.information import Bins, conditional_information, entropy, quantile_bins
 from clustersift.measures.modularity import modularities
-from clustersift.measures.space import uniform_space
+from clustersift.measures.moments import summarise_columns
+from clustersift.measures.scaling import uniform_space
 from clustersift.selection.search import Candidates, Picks, forward_search
 
 THREADED_CELLS = 2**16
@@ -25,8 +26,8 @@ class ModularityAndRelevance:
     def __init__(
         self,
         bins: Bins,
-        labels: np.ndarray,
-        modularity: np.ndarray,
+        labels: Array,
+        modularity: Array,
         candidates: Candidates,
         weight: float,
     ) -> None:
@@ -37,7 +38,7 @@ class ModularityAndRelevance:
         self.waiting: list[int] = []  # taken, but not yet counted into the relevance
         self.ratings = candidates.best_of_each(self.modularity)
 
-    def gains(self, is_open: np.ndarray) -> np.ndarray:
+    def gains(self, is_open: Array) -> Array:
         if not self.waiting:
             return self.ratings
         for taken in self.waiting:
@@ -57,12 +58,12 @@ class ModularityAndRelevance:
         return float(self.ratings[source])
 
 
-def random_runs(rows: LocalRows, sizes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def random_runs(rows: LocalRows, sizes: Array, rng: np.random.Generator) -> Array:
     """Run k-means from random rows once for each of `sizes`, and give each run's labels."""
     points = uniform_space(rows.matrix, summarise_columns(rows)).all_points(rows)
     starts: list[Any] = [rng.choice(rows.n_rows, size, replace=False) for size in sizes]
 
-    def run(start: np.ndarray) -> np.ndarray:
+    def run(start: Array) -> Array:
         return refine_from(points, dense(points[start]))[0]
 
     labels = in_order(run, starts, _threads(rows))
@@ -71,7 +72,7 @@ def random_runs(rows: LocalRows, sizes: np.ndarray, rng: np.random.Generator) ->
 
 def search_and_vote(
     rows: LocalRows,
-    runs: np.ndarray,
+    runs: Array,
     candidates: Candidates,
     count: int,
     weight: float,
@@ -81,10 +82,9 @@ def search_and_vote(
     modularity = modularities(rows.matrix, runs, rows.n_threads)
     bins = quantile_bins(rows.matrix, n_bins, rows.n_threads)
 
-    def search(run: int) -> np.ndarray:
+    def search(run: int) -> Array:
         criterion = ModularityAndRelevance(bins, runs[run], modularity[run], candidates, weight)
-        with listening(None):
-            return forward_search(criterion, candidates, count).sources
+        return forward_search(criterion, candidates, count).sources
 
     votes, steps = np.zeros((2, len(candidates.widths)))
     searches = in_order(search, range(len(runs)), _threads(rows))
@@ -95,7 +95,7 @@ def search_and_vote(
     return Picks(order, votes[order] / len(runs))
 
 
-def _spread_out(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+def _spread_out(values: Array, among: Array) -> Array:
     """Map the range of some values onto [0, 1]. A range that is only rounding error maps to 0."""
     low, width = values[among].min(), np.ptp(values[among])
     return (values - low) / width if width > 1e-12 else np.zeros(len(values))

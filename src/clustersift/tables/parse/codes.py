@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
+
 _NINES = re.compile(r"-9+(\.9+|\.25)?|99+(\.9+)?")
 _ROUND = re.compile(r"-([1-9]00+|([78])\2\2+|32767|32768)")
 
@@ -27,7 +29,7 @@ class NumberSummary(NamedTuple):
     quartiles: tuple[float, ...] = ()
 
 
-def summary_of(numbers: np.ndarray) -> NumberSummary:
+def summary_of(numbers: Array) -> NumberSummary:
     """Describe a column with one sort."""
     ordered = np.sort(numbers)
     ordered = ordered[: ordered.searchsorted(np.inf)]

@@ -9,8 +9,10 @@ import pandas as pd
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from clustersift.engine.arrays import Array
 from clustersift.engine.parameters import check_choice
 from clustersift.engine.threads import in_order, thread_count
+from clustersift.errors import InputError, option
 from clustersift.tables.columns import (
     CATEGORY,
     DATE,
@@ -36,7 +38,7 @@ from clustersift.tables.parse.spellings import (
     settle_decimals,
 )
 from clustersift.tables.parse.values import kind_of, read_column, without_codes
-from clustersift.tables.text import as_text, matching
+from clustersift.tables.text import CellColumn, as_text, matching
 from clustersift.tables.wording import counted, listed, quoted
 
 MATRIX_WIDTH = 100  # more number columns than this are measurements of one kind
@@ -62,25 +64,25 @@ class Wishes:
         if self.target is not None:
             target = names[positions([self.target], names)[0]]
             if found.get(target) == IGNORED:
-                raise ValueError(f"Column {quoted(target)} cannot be both the target and ignored.")
+                raise InputError(f"Column {quoted(target)} cannot be both the target and ignored.")
         return found
 
 
 class Meaning(NamedTuple):
     """Typed values and what is known of them. Doubts are guesses that the cells do not support."""
 
-    values: dict[str, Any]
+    values: dict[str, CellColumn]
     columns: tuple[Column, ...]
     notes: list[str]
     doubts: list[str]
 
 
 def understand(
-    cells: Mapping[str, Any],
+    cells: Mapping[str, CellColumn],
     wishes: Wishes,
     options: ReadOptions,
     separator: str | None = None,
-    row_numbers: np.ndarray | None = None,
+    row_numbers: Array | None = None,
 ) -> Meaning:
     """Type each column, catch missing-value codes, and give each column its role."""
     names = list(cells)
@@ -127,7 +129,11 @@ def _mapper(n_rows: int) -> Callable[..., list[Any]]:
 
 
 def _look(
-    name: str, cells: Any, blank: Mapping[str, Spelling], role: str | None, old: Column | None
+    name: str,
+    cells: CellColumn,
+    blank: Mapping[str, Spelling],
+    role: str | None,
+    old: Column | None,
 ) -> Draft:
     if old is None:
         kinds = {NUMBER: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
@@ -165,7 +171,7 @@ def _spelling_notes(drafts: Sequence[Draft]) -> list[str]:
         "Read the dates in {} with the day first.": [
             d.name for d in written if d.shows_day_first and d.spelling.day_first
         ],
-        "Kept NA as a value in {}; --missing NA makes it a gap.": [
+        f"Kept NA as a value in {{}}; {option('missing', 'NA')} makes it a gap.": [
             d.name
             for d in written
             if d.spelling.real_words and pc.any(pc.equal(d.cells, "NA")).as_py()
@@ -201,7 +207,8 @@ def _drop_codes(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | Non
             draft.cells = without_codes(draft.cells, own)
             profiles[draft.name] = summary_of(draft.cells)
     return [
-        f"Took {code:.10g} as a code for missing in {listed(names)}; --no-guess-codes keeps it."
+        f"Took {code:.10g} as a code for missing in {listed(names)}; "
+        f"{option('guess_codes', False)} keeps it."
         for code, names in holders.items()
     ]
 
@@ -228,11 +235,13 @@ def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, C
     if column.name not in wished:
         return column
     if wished[column.name] == NUMBER and not column.n_distinct:
-        raise ValueError(f"Column {quoted(column.name)} holds no number. Give it another role.")
+        raise InputError(f"Column {quoted(column.name)} holds no number. Give it another role.")
     return replace(column, role=wished[column.name], reason="you chose so")
 
 
-def _presented(draft: Draft, column: Column, cells: Any, profile: NumberSummary | None) -> Any:
+def _presented(
+    draft: Draft, column: Column, cells: CellColumn, profile: NumberSummary | None
+) -> CellColumn:
     """Give integers, booleans and typed cells in their own type, where none is missing."""
     if column.n_missing or draft.spelling.kind == DATE:
         return draft.cells

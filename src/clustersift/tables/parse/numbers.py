@@ -8,11 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustersift.engine.arrays import Array
 from clustersift.tables.columns import Spelling
 from clustersift.tables.text import (
     LIKE_THOUSANDS,
     MISSING_AMOUNT,
     STRING,
+    CellColumn,
     Text,
     distinct,
     is_missing,
@@ -38,7 +40,7 @@ _DIGITS = {
 _COMMON_GAPS = pa.array(["", " ", "NA", "N/A", "?", "null", "NULL", "None", "-", "."], STRING)
 
 
-def plain_numbers(text: Text) -> np.ndarray | None:
+def plain_numbers(text: Text) -> Array | None:
     """Read a column that holds only numbers as programs write them, which is the fast case."""
     numbers = _cast(text)
     return _cast(_without_gaps(text)) if numbers is None else numbers
@@ -48,7 +50,7 @@ def _without_gaps(text: Text) -> Text:
     return pc.if_else(pc.is_in(text, _COMMON_GAPS), pa.scalar(None, STRING), text)
 
 
-def _cast(text: Text) -> np.ndarray | None:
+def _cast(text: Text) -> Array | None:
     # Arrow goes on after a bad cell, and each costs much, so a few cells are tried first.
     try:
         if len(text) > 20 * _PROBE:
@@ -58,7 +60,7 @@ def _cast(text: Text) -> np.ndarray | None:
         return None
 
 
-def may_group_thousands(text: Text, fractional: np.ndarray) -> bool:
+def may_group_thousands(text: Text, fractional: Array) -> bool:
     """Tell whether the points in a plain column could all be thousands marks, as in 12.669."""
     if not LIKE_THOUSANDS.fullmatch(text[int(fractional.argmax())].as_py()):
         return False
@@ -66,7 +68,7 @@ def may_group_thousands(text: Text, fractional: np.ndarray) -> bool:
     return not any(matching(part, decimals).any() for part in (text.slice(0, _PROBE), text))
 
 
-def is_zero_padded(text: Text, numbers: np.ndarray) -> bool:
+def is_zero_padded(text: Text, numbers: Array) -> bool:
     """Tell whether whole numbers are written as codes, such as 0007. Hours and months are not."""
     padded = marks(pc.starts_with(text, "0")) & (numbers >= 1)
     return bool(padded.any()) and bool(matching(text.filter(padded), r"^\d{3,}$").any())
@@ -107,7 +109,7 @@ def survey_numbers(sample: Text, spelling: Spelling) -> Survey:
     return Survey(True, decimal, next(iter(units), ""), example, bool(doubtful[readable].all()))
 
 
-def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
+def _mostly(readable: Array, counts: Array) -> bool:
     """Tell amounts with stray words from categories such as 1, 2, 3 and "more"."""
     n_numbers, n_strays = counts[readable].sum(), counts[~readable].sum()
     if n_strays <= (n_numbers >= 4) + n_numbers // 200:
@@ -116,7 +118,7 @@ def _mostly(readable: np.ndarray, counts: np.ndarray) -> bool:
     return bool(readable.sum() > 12 and n_strays <= n_numbers * (3 if few_words else 0.1))
 
 
-def _mark_groups_thousands(digits: Any, doubtful: np.ndarray, bare: np.ndarray) -> bool:
+def _mark_groups_thousands(digits: Text, doubtful: Array, bare: Array) -> bool:
     """Beside 669, three decimals would not be kept in 3.750, nor be the only kind to occur."""
     if not (bare & ~matching(digits, "^0$")).any() or (bare & matching(digits, r"\d{4}")).any():
         return False
@@ -124,7 +126,7 @@ def _mark_groups_thousands(digits: Any, doubtful: np.ndarray, bare: np.ndarray) 
     return bool(many or (doubtful & matching(digits, "0$")).any())
 
 
-def read_numbers(text: Text, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
+def read_numbers(text: Text, spelling: Spelling) -> tuple[Array, list[str]]:
     """Give a column's numbers, and the cells that are neither numbers nor words for "missing"."""
     if spelling.decimal == ".":
         numbers = plain_numbers(text)
@@ -140,7 +142,7 @@ def read_numbers(text: Text, spelling: Spelling) -> tuple[np.ndarray, list[str]]
     return numbers[rows], cells.take(rows[strays[rows]]).to_pylist()
 
 
-def _parse(cells: pa.Array, spelling: Spelling) -> np.ndarray:
+def _parse(cells: pa.Array, spelling: Spelling) -> Array:
     """Read each cell with the column's decimal mark, or else with the other one."""
     parts = _split(cells)
     numbers = np.full(len(cells), np.nan)
@@ -154,7 +156,7 @@ def _parse(cells: pa.Array, spelling: Spelling) -> np.ndarray:
     return np.where(matching(parts["signs"], r"^(-|\(\))$"), -numbers, numbers)
 
 
-def _split(cells: pa.Array) -> dict[str, Any]:
+def _split(cells: pa.Array) -> dict[str, CellColumn]:
     if not pc.all(pc.string_is_ascii(cells)).as_py():
         cells = pc.replace_substring_regex(pc.utf8_normalize(cells, "NFKC"), "[\u2212\u2013]", "-")
         cells = pc.replace_substring(cells, "\u2019", "'")
@@ -169,5 +171,5 @@ def _split(cells: pa.Array) -> dict[str, Any]:
     }
 
 
-def _joined(*pieces: Any) -> Any:
+def _joined(*pieces: Any) -> Text:
     return pc.binary_join_element_wise(*pieces, pa.scalar("", STRING))

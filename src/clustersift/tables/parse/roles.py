@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from clustersift.engine.arrays import Array
 from clustersift.tables.columns import CATEGORY, CONSTANT, DATE, IDENTIFIER, NUMBER, TEXT
 from clustersift.tables.names import UNNAMED
 from clustersift.tables.parse.codes import NumberSummary
@@ -45,7 +46,7 @@ class Place(NamedTuple):
     name: str
     position: int
     in_matrix: bool  # among so many number columns that none of them is a coded category
-    row_numbers: np.ndarray | None = None  # if the values are a sample
+    row_numbers: Array | None = None  # if the values are a sample
     alone_is_long: bool = False  # no other column has long numbers
 
     @property
@@ -69,7 +70,7 @@ def named_as_identifier(place: Place) -> bool:
     return bool(_IDENTIFYING.search(place.words))
 
 
-def number_role(place: Place, numbers: np.ndarray, profile: NumberSummary) -> tuple[str, str]:
+def number_role(place: Place, numbers: Array, profile: NumberSummary) -> tuple[str, str]:
     """Tell amounts from numbers that name, date or classify the rows."""
     if profile.n_distinct < 2:
         return constant_role(profile.n_distinct)
@@ -94,7 +95,7 @@ def _could_be_dates(profile: NumberSummary) -> bool:
     return any(low <= profile.lows[0] and profile.highs[0] <= high for low, high in ranges)
 
 
-def _why_identifier(place: Place, numbers: np.ndarray, profile: NumberSummary) -> str | None:
+def _why_identifier(place: Place, numbers: Array, profile: NumberSummary) -> str | None:
     all_differ = profile.n_distinct == len(numbers)
     if named_as_identifier(place) and (all_differ or profile.n_distinct > 2):
         return "its name says so"
@@ -114,7 +115,7 @@ def _why_identifier(place: Place, numbers: np.ndarray, profile: NumberSummary) -
     return None
 
 
-def _counts_rows(place: Place, numbers: np.ndarray, profile: NumberSummary) -> bool:
+def _counts_rows(place: Place, numbers: Array, profile: NumberSummary) -> bool:
     rows = np.arange(len(numbers)) if place.row_numbers is None else place.row_numbers
     if place.position == 0 and profile.lows[0] in (0, 1) and profile.highs[0] <= 1.1 * len(numbers):
         return True  # although rows were shuffled, or a few removed
@@ -130,7 +131,7 @@ def only_long_column(profiles: Mapping[str, NumberSummary]) -> str | None:
     return long[0] if len(long) == 1 and len(sizes) > 3 and sizes[long[0]] >= 1e5 else None
 
 
-def text_role(place: Place, text: Text, counts: np.ndarray) -> tuple[str, str]:
+def text_role(place: Place, text: Text, counts: Array) -> tuple[str, str]:
     """Tell categories from names and remarks. `counts` has each distinct value's rows."""
     n_distinct, n_filled = len(counts), int(counts.sum())
     if n_distinct < 2:

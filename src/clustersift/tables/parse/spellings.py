@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError, option
 from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.dates import survey_dates
@@ -22,7 +23,7 @@ from clustersift.tables.parse.numbers import (
     survey_numbers,
 )
 from clustersift.tables.parse.values import kind_of
-from clustersift.tables.text import MISSING, Text, as_text, is_missing, matching, spread
+from clustersift.tables.text import MISSING, CellColumn, Text, as_text, is_missing, matching, spread
 from clustersift.tables.wording import listed, quoted
 
 SURVEYED_CELLS = 4000
@@ -37,7 +38,7 @@ class Draft:
     """A column while it is being understood."""
 
     name: str
-    cells: Any  # typed values, or text
+    cells: CellColumn  # typed values, or text
     spelling: Spelling
     shows_decimal: str | None = None
     shows_day_first: bool | None = None
@@ -46,11 +47,13 @@ class Draft:
     strays: list[str] = field(default_factory=list)
 
 
-def first_look(name: str, cells: Any, blank: Mapping[str, Spelling], kind: str | None) -> Draft:
+def first_look(
+    name: str, cells: CellColumn, blank: Mapping[str, Spelling], kind: str | None
+) -> Draft:
     """See what a column's own cells show. `kind` is what it must be read as, if that is settled."""
     letter = kind_of(cells)
     if letter == "c":
-        raise ValueError(f"Complex data not supported: column {quoted(name)} must be split in two.")
+        raise InputError(f"Complex data not supported: column {quoted(name)} must be split in two.")
     if letter in "Mm":
         return Draft(name, cells, blank[DATE])
     too_long = letter in "iu" and kind != NUMBER and _greatest(cells) >= LARGEST_EXACT
@@ -62,12 +65,14 @@ def first_look(name: str, cells: Any, blank: Mapping[str, Spelling], kind: str |
     return Draft(name, text, _text_spelling(text, blank[TEXT]))
 
 
-def _greatest(integers: Any) -> int:
+def _greatest(integers: CellColumn) -> int:
     greatest = integers.max() if isinstance(integers, np.ndarray) else pd.Series(integers).max()
     return 0 if pd.isna(greatest) else int(greatest)
 
 
-def _as_amounts(name: str, text: Text, blank: Mapping[str, Spelling], kind: str | None) -> Any:
+def _as_amounts(
+    name: str, text: Text, blank: Mapping[str, Spelling], kind: str | None
+) -> Draft | None:
     numbers = plain_numbers(text) if blank[NUMBER].decimal == "." else None
     if numbers is not None:
         fractional = numbers > np.floor(numbers)
@@ -105,7 +110,7 @@ def _number_draft(name: str, text: Text, blank: Spelling, survey: Survey) -> Dra
     return Draft(name, text, spelling, survey.decimal, None, survey.doubtful, survey.all_doubtful)
 
 
-def _are_codes(text: Text, numbers: np.ndarray) -> bool:
+def _are_codes(text: Text, numbers: Array) -> bool:
     """Tell digits that would not survive as numbers: 0007, or more than a float holds."""
     if (numbers >= LARGEST_EXACT).any() and matching(text, r"^\d{16,}$").any():
         return True
@@ -164,15 +169,16 @@ def _guess_decimal(draft: Draft, separator: str | None) -> tuple[str, str]:
     if "." in cell and separator != ";":
         return ".", ""
     if not draft.harmless_doubt and separator not in (",", None):
-        raise ValueError(
+        raise InputError(
             f"In column {quoted(draft.name)}, {cell} may have decimals or a thousands mark, and no "
-            'other cell shows which. Give the decimal mark: --decimal "." or --decimal ",".'
+            f"other cell shows which. Give the decimal mark: {option('decimal', '.')} or "
+            f"{option('decimal', ',')}."
         )
     mark = "," if separator == ";" and "," in cell else "."
     reading = "decimals" if mark in cell else "thousands"
     return mark, (
         f"In column {quoted(draft.name)}, {cell} could be read in two ways, and was taken to have "
-        f"{reading}. --decimal gives the decimal mark."
+        f"{reading}. {option('decimal')} gives the decimal mark."
     )
 
 
@@ -196,7 +202,7 @@ def settle_dates(
         draft.spelling = replace(draft.spelling, day_first=bool(day_first))
     return [
         f"The dates in {listed(names)} could be read in two ways, and were taken to have the "
-        + ("day first. --month-first" if day_first else "month first. --day-first")
-        + " changes that."
+        f"{'day' if day_first else 'month'} first. "
+        f"{option('day_first', not day_first)} changes that."
         for day_first, names in guessed.items()
     ]

@@ -8,12 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustersift.engine.arrays import Array
 from clustersift.tables.columns import DATE, NUMBER, Spelling
 from clustersift.tables.names import tidy
 from clustersift.tables.parse.dates import as_days, read_dates
 from clustersift.tables.parse.numbers import read_numbers
 from clustersift.tables.text import (
     STRING,
+    CellColumn,
     Text,
     as_pandas,
     as_text,
@@ -26,12 +28,12 @@ from clustersift.tables.text import (
 MOST_SPELLINGS = 5000  # a column with more distinct cells is no category, and is only trimmed
 
 
-def kind_of(cells: Any) -> str:
+def kind_of(cells: CellColumn) -> str:
     """Give NumPy's letter for the type of a pandas, NumPy or Arrow column; "O" is text or mixed."""
     return "O" if isinstance(cells, pa.ChunkedArray) else getattr(cells.dtype, "kind", "O")
 
 
-def read_column(cells: Any, spelling: Spelling) -> tuple[Any, list[str]]:
+def read_column(cells: CellColumn, spelling: Spelling) -> tuple[Any, list[str]]:
     """Give a column's values, and its cells that could not be read."""
     kind = kind_of(cells)
     if spelling.kind == NUMBER:
@@ -42,7 +44,7 @@ def read_column(cells: Any, spelling: Spelling) -> tuple[Any, list[str]]:
     return as_pandas(one_spelling_each(as_text(cells), spelling)), []
 
 
-def as_numbers(cells: Any, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
+def as_numbers(cells: CellColumn, spelling: Spelling) -> tuple[Array, list[str]]:
     """Give a column as floats, with NaN for each gap and code, and dates as days."""
     kind, strays = kind_of(cells), list[str]()
     if kind in "biuf":
@@ -55,14 +57,14 @@ def as_numbers(cells: Any, spelling: Spelling) -> tuple[np.ndarray, list[str]]:
     return without_codes(numbers, spelling.missing_codes), strays
 
 
-def raw_numbers(cells: Any, spelling: Spelling) -> np.ndarray:
+def raw_numbers(cells: CellColumn, spelling: Spelling) -> Array:
     """As `as_numbers`, but an array of numbers passes unchecked, with any infinities in it."""
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and not spelling.missing_codes:
         return cells
     return as_numbers(cells, spelling)[0]
 
 
-def without_codes(numbers: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
+def without_codes(numbers: Array, codes: tuple[float, ...]) -> Array:
     """Turn missing-value codes and infinities to NaN, in a copy if there are any."""
     gaps = np.isinf(numbers)
     for code in codes:
@@ -70,14 +72,14 @@ def without_codes(numbers: np.ndarray, codes: tuple[float, ...]) -> np.ndarray:
     return np.where(gaps, np.nan, numbers) if gaps.any() else numbers
 
 
-def _floats(cells: Any) -> np.ndarray:
+def _floats(cells: CellColumn) -> Array:
     if not isinstance(cells.dtype, np.dtype):
         return cells.to_numpy(np.float64, na_value=np.nan)
     numbers = np.asarray(cells)
     return numbers if numbers.dtype == np.float32 else numbers.astype(np.float64, copy=False)
 
 
-def _moments(cells: Any) -> np.ndarray:
+def _moments(cells: CellColumn) -> Array:
     if kind_of(cells) == "m":
         return pd.TimedeltaIndex(cells).to_numpy()
     moments = pd.DatetimeIndex(cells)
@@ -95,7 +97,7 @@ def one_spelling_each(text: Text, spelling: Spelling) -> Text:
     return text if spelt.equals(cells) else pa.chunked_array([spelt.take(rows)])
 
 
-def _commonest(cells: list[str], counts: np.ndarray, spelling: Spelling) -> list[str]:
+def _commonest(cells: list[str], counts: Array, spelling: Spelling) -> list[str]:
     if 2 * len(cells) > counts.sum() > 20:  # identifiers, where 007 and 7 or ab and AB may differ
         return [cell.strip() for cell in cells]
     uses: Counter[str] = Counter()
@@ -106,7 +108,7 @@ def _commonest(cells: list[str], counts: np.ndarray, spelling: Spelling) -> list
     return [chosen[category_key(tidy(cell), spelling.keep_case)] for cell in cells]
 
 
-def as_levels(cells: Any, spelling: Spelling) -> tuple[list[str | None], list[str], np.ndarray]:
+def as_levels(cells: CellColumn, spelling: Spelling) -> tuple[list[str | None], list[str], Array]:
     """Give a category's distinct keys (None for a gap), their spellings, and each row's index."""
     if spelling.kind == DATE:
         cells = read_column(cells, spelling)[0]

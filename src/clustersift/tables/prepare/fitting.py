@@ -2,37 +2,38 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 from msgspec.structs import astuple, replace
-from sklearn.preprocessing import StandardScaler
 
-from clustersift.engine.rows import even_spans
+from clustersift.engine.arrays import Array, even_spans
+from clustersift.engine.frames import sample_numbers
+from clustersift.engine.rows import LocalRows
 from clustersift.engine.threads import in_order
+from clustersift.measures.moments import summarise_columns
+from clustersift.measures.wild import GAP, Ends
 from clustersift.tables.columns import NUMBER, Column
-from clustersift.tables.frames import sample_numbers
 from clustersift.tables.parse.roles import MOST_LEVELS
 from clustersift.tables.parse.values import as_levels, raw_numbers, without_codes
 from clustersift.tables.prepare.recipe import Levels, NumberSteps, Recipe
+from clustersift.tables.text import CellColumn
 from clustersift.tables.wording import counted, listed
 
 LOG_ABOVE_SKEW = 2
-_WILD = 0.5  # how far beyond all other values a wild one lies, as a share of their range
 _BLOCK_CELLS = 2**19
 _LARGEST = 1e300  # ranges of values up to this size do not overflow
 _NO_LIMIT = np.finfo(np.float64).max
 
 
 def fit_recipe(
-    cells: Mapping[str, Any], columns: Sequence[Column], scaling: str, n_threads: int
+    cells: Mapping[str, CellColumn], columns: Sequence[Column], scaling: str, n_threads: int
 ) -> tuple[Recipe, list[str]]:
     """Give the recipe for these used columns, and notes on what it does."""
     numeric = [column for column in columns if column.role == NUMBER]
     levels = {c.name: _fit_levels(cells[c.name], c) for c in columns if c.role != NUMBER}
     rows = sample_numbers(len(cells[columns[0].name]))
 
-    def fit_block(span: slice) -> tuple[NumberSteps, np.ndarray]:
+    def fit_block(span: slice) -> tuple[NumberSteps, Array]:
         whole = [raw_numbers(cells[column.name], column.spelling) for column in numeric[span]]
         return _fit_numbers(whole, rows)
 
@@ -56,11 +57,11 @@ def fit_recipe(
     return Recipe(tuple(columns), steps, tuple(levels.values())), notes
 
 
-def _note(sentence: str, names: Any) -> list[str]:
+def _note(sentence: str, names: Array | list[str]) -> list[str]:
     return [sentence.format(listed(names))] if len(names) else []
 
 
-def _fit_levels(cells: Any, column: Column) -> Levels:
+def _fit_levels(cells: CellColumn, column: Column) -> Levels:
     keys, spelt, rows = as_levels(cells, column.spelling)
     counts: Counter[str] = Counter()
     labels: dict[str, str] = {}
@@ -81,7 +82,7 @@ def _fit_levels(cells: Any, column: Column) -> Levels:
     )
 
 
-def _fit_numbers(whole: list[np.ndarray], rows: np.ndarray) -> tuple[NumberSteps, np.ndarray]:
+def _fit_numbers(whole: list[Array], rows: Array) -> tuple[NumberSteps, Array]:
     """Fit a block of columns. The facts are: has gaps, has wild values, and greatest size."""
     ordered = np.sort(_sampled(whole, rows), axis=1)
     n_filled = np.count_nonzero(~np.isnan(ordered), axis=1)
@@ -91,34 +92,31 @@ def _fit_numbers(whole: list[np.ndarray], rows: np.ndarray) -> tuple[NumberSteps
     median = _at(ordered, last // 2) / 2 + _at(ordered, (last + 1) // 2) / 2
     least, greatest = ordered[:, 0], _at(ordered, last)
 
-    low, high = _limits(ordered, last)
+    ends = Ends.of_sorted(ordered, n_filled)
+    low, high = _limits(ends)
     zeros, ones = np.zeros(len(ordered)), np.ones(len(ordered))
     steps = NumberSteps(median, low, high, zeros, zeros, ones)
     flags = (ordered == least[:, None]) | (ordered == greatest[:, None]) | np.isnan(ordered)
     is_flag = flags.all(axis=1) & (last >= 5)
     # A long tail is not wild, so only values that lie much farther out are left out of the skew.
-    tails = NumberSteps(median, *_limits(ordered, last, 4 * _WILD), zeros, zeros, ones)
+    tails = NumberSteps(median, *_limits(ends, 4 * GAP), zeros, zeros, ones)
     logged = (least >= 0) & ~is_flag & (_skew(tails.apply(ordered.copy())) > LOG_ABOVE_SKEW)
     if logged.any():
         steps = _with_logs(steps, ordered, last, logged)
 
-    values = steps.apply(ordered.copy())
-    lowest, span = values.min(axis=1), np.ptp(values, axis=1)
-    span[span == 0] = 1
-    # Between 0 and 1, squares neither overflow nor vanish, whatever the units.
-    scaler = StandardScaler().fit(((values - lowest[:, None]) / span[:, None]).T)
+    summary = summarise_columns(LocalRows(steps.apply(ordered.copy()).T))
     # Z-scores would blow up the few rows that differ in a nearly constant column.
-    by_range = is_flag | (_at(ordered, _spared(last)) == _at(ordered, last - _spared(last)))
+    by_range = is_flag | np.equal(*ends.inner)
     steps = replace(
         steps,
-        centre=lowest + span * np.where(by_range, 0, scaler.mean_),
-        scale=span * np.where(by_range, 1, scaler.scale_),
+        centre=np.where(by_range, summary.low, summary.mean),
+        scale=np.where(by_range & summary.varies, summary.high - summary.low, summary.units),
     )
     has_wild = (least < steps.low) | (greatest > steps.high)
     return steps, np.array([n_filled < len(rows), has_wild, np.maximum(-least, greatest)])
 
 
-def _sampled(whole: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
+def _sampled(whole: list[Array], rows: Array) -> Array:
     if len(rows) == len(whole[0]):
         return without_codes(np.array(whole, dtype=np.float64), ())
     sample = without_codes(np.array([column[rows] for column in whole], dtype=np.float64), ())
@@ -129,50 +127,32 @@ def _sampled(whole: list[np.ndarray], rows: np.ndarray) -> np.ndarray:
     return sample
 
 
-def _at(ordered: np.ndarray, places: np.ndarray) -> np.ndarray:
+def _at(ordered: Array, places: Array) -> Array:
     return ordered[np.arange(len(ordered)), places]
 
 
-def _spared(last: np.ndarray) -> np.ndarray:
-    """Give how many values at each end may be wild. More rows than that are a group."""
-    return np.where(last < 9, 0, np.log10(last + 1).astype(int))
-
-
-def _limits(
-    ordered: np.ndarray, last: np.ndarray, wild: float = _WILD
-) -> tuple[np.ndarray, np.ndarray]:
+def _limits(ends: Ends, gap: float = GAP) -> tuple[Array, Array]:
     """Give the last tame value at an end that has wild ones, and else the limit of tameness."""
-    inner_low, inner_high = _at(ordered, _spared(last)), _at(ordered, last - _spared(last))
-    least, greatest = ordered[:, 0], _at(ordered, last)
-    flat = inner_low == inner_high
-    margin = wild * (inner_high - inner_low)
-    low = np.where(flat, least, inner_low - margin)
-    high = np.where(flat, greatest, inner_high + margin)
-    first_tame = np.count_nonzero(ordered < low[:, None], axis=1)
-    last_tame = np.count_nonzero(ordered <= high[:, None], axis=1) - 1
-    return (
-        np.where(least < low, _at(ordered, first_tame), low),
-        np.where(greatest > high, _at(ordered, last_tame), high),
-    )
+    low, high = ends.tame_range(gap)
+    margin = gap * (high - low) * np.not_equal(*ends.inner)
+    return low - margin * (low == ends.lowest[0]), high + margin * (high == ends.highest[0])
 
 
-def _skew(values: np.ndarray) -> np.ndarray:
+def _skew(values: Array) -> Array:
     values /= np.maximum(np.abs(values).max(axis=1, keepdims=True), np.finfo(float).tiny)
     values -= values.mean(axis=1, keepdims=True)
     squares = values * values
     return (squares * values).mean(axis=1) / np.maximum(squares.mean(axis=1) ** 1.5, 1e-300)
 
 
-def _with_logs(
-    steps: NumberSteps, ordered: np.ndarray, last: np.ndarray, logged: np.ndarray
-) -> NumberSteps:
+def _with_logs(steps: NumberSteps, ordered: Array, last: Array, logged: Array) -> NumberSteps:
     """Add logarithms. What is wild in a long tail is judged after them."""
     ordered, last = ordered[logged], last[logged]
     n_zeros = np.count_nonzero(ordered == 0, axis=1)
     # The lowest tenth of the positive values takes the place of log1p's 1, so units do not matter.
     unit = _at(ordered, n_zeros + (last - n_zeros) // 10)
     unit = np.maximum(unit, _at(ordered, last) * 1e-100)
-    ends = _limits(np.log1p(ordered / unit[:, None]), last)
+    ends = _limits(Ends.of_sorted(np.log1p(ordered / unit[:, None]), last + 1))
     log_unit, low, high = steps.log_unit.copy(), steps.low.copy(), steps.high.copy()
     log_unit[logged] = unit
     with np.errstate(over="ignore"):
@@ -180,7 +160,7 @@ def _with_logs(
     return replace(steps, log_unit=log_unit, low=low, high=high)
 
 
-def _share_a_unit(sizes: np.ndarray, n_categories: int) -> bool:
+def _share_a_unit(sizes: Array, n_categories: int) -> bool:
     """Tell pixels, counts or expression levels: very many columns, or many of one size."""
     if len(sizes) < 16 or 10 * n_categories > len(sizes):
         return False

@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from clustersift.engine.inputs import is_dask
+from clustersift.engine.arrays import Array, MatrixLike, PerRow, is_lazy
+from clustersift.engine.frames import frame_rows
 from clustersift.engine.parameters import check_choice
 from clustersift.engine.threads import thread_count
+from clustersift.errors import InputError, option
 from clustersift.tables.columns import Column
-from clustersift.tables.frames import is_frame, lazy_sample, named_columns
+from clustersift.tables.frames import is_frame, named_columns
 from clustersift.tables.names import positions
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.meaning import Wishes, understand
@@ -71,17 +75,14 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.columns = columns
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any = None) -> "TablePreparer":
+    def fit(self, X: MatrixLike, y: object = None) -> "TablePreparer":
         """Learn roles and steps from a frame or an array. A Dask frame is sampled."""
         check_choice("scaling", self.scaling, ["standard", "unless_shared", "none"])
-        X = self._checked(X)
-        row_numbers = None
-        if is_dask(X):
-            X = lazy_sample(X)
-            row_numbers = X.index.to_numpy()
+        rows = frame_rows(self._checked(X))
+        X, row_numbers = rows.sample, rows.sample.index.to_numpy() if rows.is_lazy else None
         cells = named_columns(X)
         if not cells or not X.shape[0]:
-            raise ValueError(f"The table is empty: its shape is {X.shape}.")
+            raise InputError(f"The table is empty: its shape is {X.shape}.")
         self._names = list(cells)
         self._record_names(X)
         notes: list[str] = []
@@ -96,52 +97,50 @@ class TablePreparer(TransformerMixin, BaseEstimator):
             self.columns_ = tuple(self.columns)
         used = [column for column in self.columns_ if column.used]
         if not used:
-            raise ValueError(_nothing_usable(self.columns_, X.shape[0]))
+            raise InputError(_nothing_usable(self.columns_, X.shape[0]))
         found = positions([column.name for column in used], self._names)
         cells = {c.name: cells[self._names[j]] for c, j in zip(used, found, strict=True)}
         self.recipe_, steps = fit_recipe(cells, used, self.scaling, thread_count(self.n_jobs))
         self.notes_ = (*notes, *steps)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: MatrixLike) -> PerRow:
         """Give the matrix. A frame's columns are found by name, and an array's by position."""
         check_is_fitted(self)
         X = self._checked(X)
         if not is_frame(X):
             if X.shape[1] != self.n_features_in_:
-                raise ValueError(
+                raise InputError(
                     f"X has {X.shape[1]} features, but TablePreparer is expecting "
                     f"{self.n_features_in_} features as input."
                 )
             X = dict(zip(self._names, X.T, strict=True))
         return self.recipe_.transform(X, self.n_jobs)
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> Array:
         """Name the output's columns: a number by its own name, and a category as name=value."""
         check_is_fitted(self)
         names = self.recipe_.output_names
         if input_features is not None:
             if len(input_features) != self.n_features_in_:
-                raise ValueError("input_features should have length equal to the columns of fit.")
+                raise InputError("input_features should have length equal to the columns of fit.")
             given = dict(zip(self._names, input_features, strict=True))
             own = [self.recipe_.names[j] for j in self.recipe_.sources]
             names = tuple(f"{given[o]}{name[len(o) :]}" for o, name in zip(own, names, strict=True))
         return np.array(names, dtype=object)
 
-    def _checked(self, X: Any) -> Any:
-        if is_dask(X) and not is_frame(X):
-            return X.to_dask_dataframe(columns=[str(j) for j in range(X.shape[1])])
-        if is_frame(X):
-            return X
+    def _checked(self, X: MatrixLike) -> Any:
+        if is_frame(X) or is_lazy(X):
+            return X if is_frame(X) else frame_rows(X).frame
         return check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
 
-    def _record_names(self, X: Any) -> None:
+    def _record_names(self, X: pd.DataFrame) -> None:
         named = is_frame(X) and all(isinstance(name, str) for name in X.columns)
         validate_data(self, np.empty((0, len(self._names))), skip_check_array=True)
         if named:
             self.feature_names_in_ = np.array(self._names, dtype=object)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
@@ -157,5 +156,6 @@ def _nothing_usable(columns: Sequence[Column], n_rows: int) -> str:
     )
     return (
         f"No number or category is left among the table's {counted(len(columns), 'column')} "
-        f"({found}). Give a column another role with --role NAME=number or NAME=category."
+        f"({found}). Give a column another role with "
+        f"{option('roles', {'NAME': 'number'})} or {option('roles', {'NAME': 'category'})}."
     )

@@ -1,19 +1,23 @@
 """Frozen preparation: plain numbers and strings that turn any later table into the same matrix."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from msgspec.structs import astuple
 
-from clustersift.engine.inputs import is_dask
+from clustersift.engine.arrays import Array, PerRow, even_spans
+from clustersift.engine.frames import frame_rows
 from clustersift.engine.parts import Part, is_finite, require
-from clustersift.engine.rows import even_spans
 from clustersift.engine.threads import in_order, thread_count
+from clustersift.errors import InputError
 from clustersift.tables.columns import CATEGORY, NUMBER, Column
-from clustersift.tables.frames import lazy_sample, named_columns
+from clustersift.tables.frames import named_columns
 from clustersift.tables.names import positions
 from clustersift.tables.parse.values import as_levels, as_numbers, raw_numbers
+from clustersift.tables.text import CellColumn
 from clustersift.tables.wording import counted, listed, quoted
 
 _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
@@ -23,12 +27,12 @@ _CLEARLY_PERCENT = 5
 class NumberSteps(Part, frozen=True, tag="numbers"):
     """The steps for the number columns, in order. Each array has one entry per column."""
 
-    fill: np.ndarray
-    low: np.ndarray  # values are pulled in to low..high
-    high: np.ndarray
-    log_unit: np.ndarray  # where above 0, x becomes log(1 + x / log_unit)
-    centre: np.ndarray
-    scale: np.ndarray
+    fill: Array
+    low: Array  # values are pulled in to low..high
+    high: Array
+    log_unit: Array  # where above 0, x becomes log(1 + x / log_unit)
+    centre: Array
+    scale: Array
 
     def __post_init__(self) -> None:
         fits = (
@@ -38,11 +42,11 @@ class NumberSteps(Part, frozen=True, tag="numbers"):
         require((self.scale > 0).all() and (self.low <= self.high).all(), "scales or limits")
         require((self.low[self.log_unit > 0] >= 0).all(), "logarithms")
 
-    def part(self, which: Any) -> "NumberSteps":
+    def part(self, which: slice) -> "NumberSteps":
         """Give the steps of some columns."""
         return NumberSteps(*(values[which] for values in astuple(self)))
 
-    def apply(self, tile: np.ndarray) -> np.ndarray:
+    def apply(self, tile: Array) -> Array:
         """Prepare a tile in place. It has a row for each of the table's columns."""
         np.copyto(tile, self.fill[:, None], where=~np.isfinite(tile))
         np.clip(tile, self.low[:, None], self.high[:, None], out=tile)
@@ -59,13 +63,13 @@ class Levels(Part, frozen=True, tag="category"):
 
     keys: tuple[str, ...]
     labels: tuple[str, ...]  # as the file spells those with a column
-    shares: np.ndarray  # what a missing or unseen value gets, so that it leans to no side
+    shares: Array  # what a missing or unseen value gets, so that it leans to no side
 
     def __post_init__(self) -> None:
         require(is_finite(self.shares, 1), "shares of a category")
         require(len(self.shares) == len(self.labels) <= len(self.keys), "values of a category")
 
-    def indicators(self, keys: Sequence[str | None]) -> np.ndarray:
+    def indicators(self, keys: Sequence[str | None]) -> Array:
         """Give the row of 0/1 values for each key."""
         place: dict[str | None, int] = {key: j for j, key in enumerate(self.keys)}
         found = np.array([place.get(key, -1) for key in keys], dtype=np.intp)[:, None]
@@ -91,7 +95,7 @@ class Recipe(Part, frozen=True, tag="recipe"):
         return tuple(column.name for column in self.columns)
 
     @property
-    def sources(self) -> np.ndarray:
+    def sources(self) -> Array:
         """For each output column, the index in `names` of the column that it comes from."""
         widths = np.ones(len(self.columns), dtype=int)
         widths[~self._is_number] = [len(levels.labels) for levels in self.levels]
@@ -110,25 +114,15 @@ class Recipe(Part, frozen=True, tag="recipe"):
         return tuple(names)
 
     @property
-    def _is_number(self) -> np.ndarray:
+    def _is_number(self) -> Array:
         return np.array([column.role == NUMBER for column in self.columns], dtype=bool)
 
-    def keeping(self, names: Sequence[str]) -> "Recipe":
-        """Give the recipe of some of the columns, which stay in the file's order."""
-        kept = np.zeros(len(self.columns), dtype=bool)
-        kept[positions(names, self.names)] = True
-        return Recipe(
-            tuple(self.columns[j] for j in np.flatnonzero(kept)),
-            self.scaling.part(kept[self._is_number]),
-            tuple(self.levels[j] for j in np.flatnonzero(kept[~self._is_number])),
-        )
-
-    def transform(self, frame: Any, n_jobs: int | None = None) -> Any:
+    def transform(self, frame: object, n_jobs: int | None = None) -> PerRow:
         """Give the float64 matrix of a frame, typed or not. A Dask frame gives a lazy array."""
-        sources = self.sources
-        if is_dask(frame):
-            return self._transform_lazily(frame, len(sources))
-        cells = self._cells(frame)
+        return frame_rows(frame).matrix(partial(self._matrix, n_jobs=n_jobs), len(self.sources))
+
+    def _matrix(self, frame: pd.DataFrame, n_jobs: int | None) -> Array:
+        sources, cells = self.sources, self._cells(frame)
         matrix = np.empty((len(cells[0]), len(sources)))
         starts = np.searchsorted(sources, np.arange(len(cells) + 1))
         n_threads = thread_count(n_jobs)
@@ -142,16 +136,7 @@ class Recipe(Part, frozen=True, tag="recipe"):
                 _scale_into(out, [raw_numbers(x, c.spelling) for x, c in pairs], step, n_threads)
         return matrix
 
-    def _transform_lazily(self, frame: Any, width: int) -> Any:
-        import dask
-        import dask.array as da
-
-        used = [frame.columns[j] for j in positions(self.names, list(map(str, frame.columns)))]
-        transform = dask.delayed(_Transform(self), traverse=False)
-        blocks = [transform(part) for part in frame[used].to_delayed()]
-        return da.concatenate([da.from_delayed(b, (np.nan, width), np.float64) for b in blocks])
-
-    def _cells(self, frame: Any) -> list[Any]:
+    def _cells(self, frame: object) -> list[Any]:
         columns = named_columns(frame)
         cells = list(columns.values())
         return [cells[j] for j in positions(self.names, list(columns))]
@@ -168,7 +153,7 @@ class Recipe(Part, frozen=True, tag="recipe"):
             yield slice(start, start + max(length, 1)), step
             start, n_numbers = start + max(length, 1), n_numbers + length
 
-    def refuse_fractions(self, frame: Any) -> None:
+    def refuse_fractions(self, frame: object) -> None:
         """Refuse 0.45 where training had 45%, which is how a workbook stores a percentage."""
         numbers = [column for column in self.columns if column.role == NUMBER]
         suspects = [
@@ -178,20 +163,19 @@ class Recipe(Part, frozen=True, tag="recipe"):
         ]
         if not suspects:
             return
-        sample = lazy_sample(frame) if is_dask(frame) else frame
-        cells = dict(zip(self.names, self._cells(sample), strict=True))
+        cells = dict(zip(self.names, self._cells(frame_rows(frame).sample), strict=True))
         for column in suspects:
             sizes = np.abs(as_numbers(cells[column.name], column.spelling)[0])
             if np.count_nonzero((sizes > 0) & (sizes < 1)) >= 3 and np.nanmax(sizes) <= 1:
-                raise ValueError(
+                raise InputError(
                     f"The model learnt {quoted(column.name)} in percent, such as 45%, but no value "
                     "here is above 1, as when a workbook stores 45% as 0.45. Multiply the column "
                     "by 100, or save the sheet as CSV."
                 )
 
-    def surprises(self, frame: Any) -> list[str]:
+    def surprises(self, frame: object) -> list[str]:
         """Say what a new table holds that the training rows did not. Dask frames are sampled."""
-        cells = self._cells(lazy_sample(frame) if is_dask(frame) else frame)
+        cells = self._cells(frame_rows(frame).sample)
         notes, strange, empty = [], [], []
         for run, step in self._steps():
             for j, (column, values) in enumerate(zip(self.columns[run], cells[run], strict=True)):
@@ -216,19 +200,7 @@ class Recipe(Part, frozen=True, tag="recipe"):
         return notes
 
 
-class _Transform:
-    """A recipe's `transform` in a form that Dask ships whole."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-
-    def __call__(self, partition: Any) -> np.ndarray:
-        return self.recipe.transform(partition, n_jobs=1)
-
-
-def _scale_into(
-    out: np.ndarray, columns: list[np.ndarray], steps: NumberSteps, n_threads: int
-) -> None:
+def _scale_into(out: Array, columns: list[Array], steps: NumberSteps, n_threads: int) -> None:
     def fill(span: slice) -> None:
         out[span] = steps.apply(np.array([column[span] for column in columns], dtype=np.float64)).T
 
@@ -237,11 +209,11 @@ def _scale_into(
         pass
 
 
-def _are_far(numbers: np.ndarray, steps: NumberSteps, j: int) -> np.ndarray:
+def _are_far(numbers: Array, steps: NumberSteps, j: int) -> Array:
     return (numbers < steps.low[j]) | (numbers > steps.high[j])
 
 
-def _unseen(column: Column, cells: Any, levels: Levels) -> list[str]:
+def _unseen(column: Column, cells: CellColumn, levels: Levels) -> list[str]:
     keys, spelt, rows = as_levels(cells, column.spelling)
     seen = {*levels.keys, None}
     new = [j for j, key in enumerate(keys) if key not in seen]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
+from clustersift.errors import InputError, option
 from clustersift.tables.names import distinct_names, tidy
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.read.body import taken, text_columns
@@ -26,14 +27,16 @@ def read_arff(data: bytes, options: ReadOptions) -> Cells:
     header = data[: marker.end()].decode() if marker else ""
     attributes = _ATTRIBUTE.findall(header)
     if not attributes or marker is None:
-        raise ValueError("An ARFF file needs @attribute lines and then @data. Try --format text.")
+        raise InputError(
+            f"An ARFF file needs @attribute lines and then @data. Try {option('format', 'text')}."
+        )
     if any(kind.lower().startswith("relational") for _, kind in attributes):
-        raise ValueError("The ARFF file nests tables in a relational attribute. Save a flat table.")
+        raise InputError("The ARFF file nests tables in a relational attribute. Save a flat table.")
     names = distinct_names(tidy(_unquoted(name)) for name, _ in attributes)
     body = re.sub(rb"(?m)^[ \t]*(%.*|\r)?$", b"", data[marker.end() :])
     first_line = header.count("\n") + 1
     if not body.strip():
-        raise ValueError("The ARFF file has no rows after @data.")
+        raise InputError("The ARFF file has no rows after @data.")
     if body.lstrip().startswith(b"{"):
         columns = text_columns(_sparse_rows(body.decode(), attributes, first_line), len(names))
     else:
@@ -64,6 +67,6 @@ def _sparse_rows(body: str, attributes: list[tuple[str, str]], first_line: int) 
             continue
         cells = {int(j): _unquoted(cell) for j, cell in _SPARSE_CELL.findall(line)}
         if line[0] != "{" or line[-1] != "}" or max(cells, default=0) >= len(defaults):
-            raise ValueError(f"Line {number} is no sparse row of these attributes: {quoted(line)}.")
+            raise InputError(f"Line {number} is no sparse row of these attributes: {quoted(line)}.")
         rows.append([cells.get(j, default) for j, default in enumerate(defaults)])
     return rows

@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError, option
 from clustersift.tables.columns import NUMBER, Spelling
 from clustersift.tables.names import distinct_names, tidy
 from clustersift.tables.options import ReadOptions
@@ -32,13 +34,13 @@ _CHECKED_COLUMNS = 50
 class Body(NamedTuple):
     """The rows and columns to keep, by position."""
 
-    rows: np.ndarray
+    rows: Array
     columns: dict[str, int]
     notes: list[str]
 
 
 def find_body(
-    columns: Sequence[Text], lines: np.ndarray, layout: Layout, options: ReadOptions, unit: str
+    columns: Sequence[Text], lines: Array, layout: Layout, options: ReadOptions, unit: str
 ) -> Body:
     """Set aside what is no data. `lines` numbers the rows as the file does, in this `unit`."""
     odd = np.flatnonzero(matching(columns[0], rf"^({RULE}|{FILLER})$|^#\s"))
@@ -51,7 +53,7 @@ def find_body(
     kept = np.ones(len(lines), dtype=bool)
     notes = []
 
-    def drop(what: str, rows: np.ndarray, way_out: str = "") -> None:
+    def drop(what: str, rows: Array, way_out: str = "") -> None:
         rows = rows[kept[rows]]
         kept[rows] = False
         if len(rows):
@@ -62,7 +64,7 @@ def find_body(
     for what, rows in aside.items():
         drop(what, rows)
     if options.footer_rows is None:
-        way_out = " --footer-rows 0 keeps every row."
+        way_out = f" {option('footer_rows', 0)} keeps every row."
         drop("footnote", _footnotes(columns, np.flatnonzero(kept), aside["ruled line"]), way_out)
         while len(total := _total(columns, np.flatnonzero(kept))):
             drop("total", total, way_out)
@@ -70,20 +72,20 @@ def find_body(
         drop("footer row", np.flatnonzero(kept)[-options.footer_rows :])
     rows = np.flatnonzero(kept)
     if not len(rows):
-        raise ValueError(
-            "The table has a header but no rows. If it has none, give --header-rows 0."
+        raise InputError(
+            f"The table has a header but no rows. If it has none, give {option('header_rows', 0)}."
         )
     if layout.header is not None and (at := _other_header(columns, rows)) is not None:
-        raise ValueError(
+        raise InputError(
             f"{unit.capitalize()} {lines[at]} looks like the header of another table: "
             f"{listed(_row(columns, at))}. Save each table by itself, or pick one with "
-            "--skip-rows or --footer-rows."
+            f"{option('skip_rows')} or {option('footer_rows')}."
         )
     named, more = _real_columns(columns, rows, layout.header)
     return Body(rows, named, notes + more)
 
 
-def _rows_like(columns: Sequence[Text], rows: np.ndarray, first: str, others: str) -> np.ndarray:
+def _rows_like(columns: Sequence[Text], rows: Array, first: str, others: str) -> Array:
     """Keep the rows whose first cell, and each other cell, fit their patterns."""
     for j, text in enumerate(columns):
         if not len(rows):
@@ -94,7 +96,7 @@ def _rows_like(columns: Sequence[Text], rows: np.ndarray, first: str, others: st
     return rows
 
 
-def taken(text: Text, rows: np.ndarray) -> Text:
+def taken(text: Text, rows: Array) -> Text:
     """Give some of a column's rows, in order. A run of rows is not copied."""
     if len(rows) == len(text):
         return text
@@ -105,7 +107,7 @@ def taken(text: Text, rows: np.ndarray) -> Text:
     return text.filter(wanted)
 
 
-def _repeated_headers(columns: Sequence[Text], layout: Layout) -> np.ndarray:
+def _repeated_headers(columns: Sequence[Text], layout: Layout) -> Array:
     found = [np.empty(0, dtype=int)]
     for header in layout.header_rows:
         cells = [cell.strip().lower() for cell in header]
@@ -127,7 +129,7 @@ def _row(columns: Sequence[Text], i: int) -> list[str]:
     return [tidy(text[int(i)].as_py()) for text in columns[:_CHECKED_COLUMNS]]
 
 
-def _footnotes(columns: Sequence[Text], rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+def _footnotes(columns: Sequence[Text], rows: Array, gaps: Array) -> Array:
     """Find last rows that look like no data, and are set off by a gap or read as a sentence."""
     start, sentences = len(rows), True
     first_rows = [_row(columns, i) for i in rows[:5]]
@@ -151,7 +153,7 @@ def _has_words_for_numbers(row: list[str], usual: list[str]) -> bool:
     return 2 * sum(bool(_WORD.match(cell)) for cell in cells) > len(cells) > 1
 
 
-def _other_header(columns: Sequence[Text], rows: np.ndarray) -> int | None:
+def _other_header(columns: Sequence[Text], rows: Array) -> int | None:
     """Find a lone row with a different word in each column where its neighbours have numbers."""
     numeric = [j for j, cell in enumerate(_row(columns, rows[0])) if _NUMBER.fullmatch(cell)]
     if len(numeric) < 2:
@@ -165,7 +167,7 @@ def _other_header(columns: Sequence[Text], rows: np.ndarray) -> int | None:
     return None
 
 
-def _total(columns: Sequence[Text], rows: np.ndarray) -> np.ndarray:
+def _total(columns: Sequence[Text], rows: Array) -> Array:
     """Find a first or last row that is labelled as a total, or not at all, and does add up."""
     for at in (-1, 0) if len(rows) > 2 else ():
         cells = _row(columns, rows[at])
@@ -196,7 +198,7 @@ def _recurs(text: Text, row: int) -> bool:
     return pc.sum(pc.equal(text, text[int(row)])).as_py() > 1
 
 
-def _adds_up(text: Text, row: int, others: np.ndarray, averages: bool) -> bool:
+def _adds_up(text: Text, row: int, others: Array, averages: bool) -> bool:
     for mark in ".,":
         numbers = read_numbers(text, Spelling(NUMBER, mark))[0]
         parts = numbers[others][np.isfinite(numbers[others])]
@@ -208,7 +210,7 @@ def _adds_up(text: Text, row: int, others: np.ndarray, averages: bool) -> bool:
 
 
 def _real_columns(
-    columns: Sequence[Text], rows: np.ndarray, header: list[str] | None
+    columns: Sequence[Text], rows: Array, header: list[str] | None
 ) -> tuple[dict[str, int], list[str]]:
     """Drop columns with neither a name nor a value, and name the rest."""
     given = [*(header or ()), *[""] * len(columns)][: len(columns)]
@@ -231,7 +233,7 @@ def _real_columns(
     return dict(zip(names, real, strict=True)), notes
 
 
-def _has_values(text: Text, rows: np.ndarray) -> bool:
+def _has_values(text: Text, rows: Array) -> bool:
     if not re.fullmatch(FILLER, text[int(rows[0])].as_py()):
         return True
     return not matching(taken(text, rows), f"^{FILLER}$").all()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
+from clustersift.errors import InputError, option
 from clustersift.tables.read.layout import HEAD_ROWS
 
 SEPARATORS = ",;\t| "
@@ -37,16 +38,17 @@ def as_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
         era = chardet.EncodingEra.MODERN_WEB
         found = chardet.detect(_telling_part(data), encoding_era=era, prefer_superset=True)
         if found["encoding"] is None:
-            raise ValueError("The file is not text. If it is, give its --encoding.")
+            raise InputError(f"The file is not text. If it is, give its {option('encoding')}.")
         encoding = found["encoding"]
         if not encoding.lower().startswith("utf") and not data.isascii():
-            notes.append(f"Read the text as {encoding}; --encoding gives another.")
+            notes.append(f"Read the text as {encoding}; {option('encoding')} gives another.")
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode(), notes
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        raise ValueError(
-            f"Line {line} is not {encoding} text. Give the file's --encoding, such as cp1252."
+        raise InputError(
+            f"Line {line} is not {encoding} text. "
+            f"Give the file's {option('encoding')}, such as cp1252."
         ) from None
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
+from clustersift.errors import option
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.read.body import find_body, taken
 from clustersift.tables.read.decoding import Dialect, as_utf8, find_dialect
@@ -37,7 +38,9 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     needed = max(body.columns.values()) + 1
     padded = check_lengths(lines[body.rows], lengths[body.rows], needed, width)
     if separator is None and dialect.separator not in ",\t" and width > 1:
-        notes.append(f"Took {quoted(dialect.separator)} as the separator; --separator sets it.")
+        notes.append(
+            f"Took {quoted(dialect.separator)} as the separator; {option('separator')} sets it."
+        )
     cells = {name: taken(columns[j], body.rows) for name, j in body.columns.items()}
     return Cells(cells, notes + layout.notes + body.notes + padded, dialect.separator, True)
 

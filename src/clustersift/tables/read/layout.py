@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from clustersift.errors import InputError, option
 from clustersift.tables.names import loose, tidy
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.text import MISSING_AMOUNT
@@ -41,7 +42,7 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
         i for i, row in enumerate(head) if i >= (options.skip_rows or 0) and _has_content(row)
     ]
     if not numbers:
-        raise ValueError("There is no table: " + _why_empty(options))
+        raise InputError("There is no table: " + _why_empty(options))
     head = [_uncommented(row, head[numbers[-1]]) for row in head]
     rows = [head[i][:_JUDGED_COLUMNS] for i in numbers]
     kinds = _column_kinds(rows)
@@ -59,17 +60,18 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
         titles = [tidy(" ".join(row)) for row in rows[:first]]
         notes.append(
             f"Skipped {counted(first, 'row')} above the table: {listed(titles)}. "
-            "--skip-rows changes that."
+            f"{option('skip_rows')} changes that."
         )
     if n_header == 0:
         if options.header_rows is None:
             notes.append(
-                "Found no header, so columns are numbered from 0. --header-rows 1 takes one."
+                f"Found no header, so columns are numbered from 0. "
+                f"{option('header_rows', 1)} takes one."
             )
         return Layout(None, numbers[first], notes)
     at = numbers[first : first + n_header]
     if len(at) > 1:
-        notes.append(f"Took {len(at)} rows as the header. --header-rows changes that.")
+        notes.append(f"Took {len(at)} rows as the header. {option('header_rows')} changes that.")
     names = _names([head[i] for i in at])
     if first and numbers[first - 1] == at[0] - 1:
         names = _under_groups(names, head[at[0] - 1])
@@ -85,8 +87,8 @@ def _uncommented(row: Row, data: Row) -> Row:
 
 def _why_empty(options: ReadOptions) -> str:
     if options.skip_rows:
-        return f"nothing follows the {counted(options.skip_rows, 'row')} that --skip-rows skips."
-    return f"the first {HEAD_ROWS} rows are empty. If it starts lower, give --skip-rows."
+        return f"{option('skip_rows', options.skip_rows)} leaves nothing."
+    return f"the first {HEAD_ROWS} rows are empty. If it starts lower, give {option('skip_rows')}."
 
 
 def _has_content(row: Row) -> bool:

@@ -10,29 +10,32 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from clustersift.engine.arrays import Array, is_sparse
+from clustersift.errors import InputError, missing_extra, option
 from clustersift.tables.names import distinct_names
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.read.sources import Source
 from clustersift.tables.table import Matrix
-from clustersift.tables.wording import listed, missing_extra
+from clustersift.tables.text import CellColumn
+from clustersift.tables.wording import listed
 
 MOST_SIDE = 2**28  # rows or columns of a sparse matrix; each costs memory, even when empty
 ROW_NAME = "name"
 
 
 def as_matrix(
-    values: Any, names: Sequence[Any] | None = None, row_info: pd.DataFrame | None = None
+    values: CellColumn, names: Sequence[Any] | None = None, row_info: pd.DataFrame | None = None
 ) -> Matrix:
     """Wrap an array or a sparse matrix. Columns without names are numbered from 0."""
     if values.ndim != 2 or 0 in values.shape:
-        raise ValueError(
+        raise InputError(
             f"A table needs rows and columns, but the array's shape is {values.shape}."
         )
     if values.dtype.kind not in "biuf":
-        raise ValueError(f"The matrix holds {values.dtype} values. Save it with real numbers.")
-    if sparse.issparse(values):
+        raise InputError(f"The matrix holds {values.dtype} values. Save it with real numbers.")
+    if is_sparse(values):
         if max(values.shape) > MOST_SIDE:
-            raise ValueError(
+            raise InputError(
                 f"The matrix's shape is {values.shape}; the limit is {MOST_SIDE:,} a side."
             )
         if hasattr(values, "check_format"):
@@ -56,7 +59,7 @@ def transposed(matrix: Matrix) -> Matrix:
     )
 
 
-def read_npy(source: Source) -> np.ndarray:
+def read_npy(source: Source) -> Array:
     """Map an array from its file. Arrays of Python objects are refused, as loading runs code."""
     with source.blamed("NumPy array of plain values"):
         return np.load(source.place, mmap_mode="r" if source.data is None else None)
@@ -73,7 +76,7 @@ def read_npz(source: Source) -> tuple[Any, list[str]]:
             arrays = {name: np.asarray(archive[name]) for name in archive.files}
     tables = [name for name, array in arrays.items() if array.ndim == 2 and array.shape[1] > 1]
     if len(tables) != 1 and len(arrays) != 1:
-        raise ValueError(
+        raise InputError(
             f"{source.name} holds the arrays {listed(arrays)}, and no single table among them. "
             "Save one with numpy.save or scipy.sparse.save_npz."
         )
@@ -95,7 +98,7 @@ def read_matrix_market(source: Source) -> Matrix:
     named = as_matrix(matrix.values, cells[1], pd.DataFrame({ROW_NAME: genes[1]}))
     note = (
         f"Took names from {genes[0].name} and {cells[0].name}. The file's rows are genes; "
-        "with --transpose they are cells."
+        f"with {option('transpose', True)} they are cells."
     )
     return replace(named, notes=(note,), inputs=(genes[0], cells[0]))
 
@@ -147,18 +150,24 @@ def from_anndata(data: Any, layer: str | None) -> Matrix:
 def _check_layer(layer: str | None, layers: Sequence[str], has_main: bool) -> None:
     if layer not in layers and not (has_main and layer in (None, "X")):
         choices = listed(["X"] * has_main + list(layers)) or "none"
-        raise ValueError(f"There is no layer {layer or 'X'!r}. --layer picks among: {choices}.")
+        raise InputError(
+            f"There is no layer {layer or 'X'!r}. {option('layer')} picks among: {choices}."
+        )
 
 
 def _annotated(
-    values: Any, rows: pd.DataFrame, columns: pd.DataFrame, layer: str | None, layers: Sequence[str]
+    values: CellColumn,
+    rows: pd.DataFrame,
+    columns: pd.DataFrame,
+    layer: str | None,
+    layers: Sequence[str],
 ) -> Matrix:
     if values.shape != (len(rows), len(columns)):
-        raise ValueError("The AnnData's names do not fit its matrix. Save it again.")
+        raise InputError("The AnnData's names do not fit its matrix. Save it again.")
     row_info = rows.reset_index(allow_duplicates=True)
     row_info.columns = distinct_names([*rows.columns, rows.index.name or ROW_NAME])[-1:] + [
         str(name) for name in rows.columns
     ]
-    notes = [f"Read the main matrix; --layer picks among {listed(layers)}."]
+    notes = [f"Read the main matrix; {option('layer')} picks among {listed(layers)}."]
     matrix = as_matrix(values, columns.index, row_info)
     return replace(matrix, notes=tuple(notes if layers and layer is None else ()))

@@ -1,24 +1,35 @@
-"""Parquet: one file, a folder or a glob, in memory or as a lazy Dask frame."""
+"""Parquet: one file, a folder or a glob, in memory or in parts."""
 
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
+from clustersift.engine.arrays import PathLike
+from clustersift.engine.frames import FrameRows
+from clustersift.errors import InputError, missing_extra
 from clustersift.tables.frames import assembled, pandas_column
 from clustersift.tables.names import UNNAMED, distinct_names
-from clustersift.tables.wording import listed, missing_extra
+from clustersift.tables.table import Cells
+from clustersift.tables.text import CellColumn
+from clustersift.tables.wording import listed
 
 _TEXT_CELL_BYTES = 24
+_PART_CELLS = 2**22
 
 
-def parquet_files(path: Any) -> list[Path] | None:
+def parquet_files(path: object) -> list[Path] | None:
     """List the files of a folder or glob in natural order. Give None for any other path."""
     if not isinstance(path, str | os.PathLike):
         return None
@@ -52,7 +63,7 @@ def _natural(path: Path) -> list[Any]:
     return [int(s) if at % 2 else s for at, s in enumerate(re.split(r"(\d+)", str(path)))]
 
 
-def memory_needed(path: Any) -> int | None:
+def memory_needed(path: object) -> int | None:
     """Estimate from its footers a Parquet table's bytes in memory. Give None for other input."""
     files = parquet_files(path)
     if files is None:
@@ -61,7 +72,9 @@ def memory_needed(path: Any) -> int | None:
             return None
         files = [place]
     total = 0
-    for footer in map(_footer, files):
+    for file in files:
+        with _blamed(file):
+            footer = pq.read_metadata(file)
         texts = sum(column.physical_type == "BYTE_ARRAY" for column in footer.schema)
         fixed = footer.num_rows * (8 * footer.num_columns + _TEXT_CELL_BYTES * texts)
         stored = sum(footer.row_group(at).total_byte_size for at in range(footer.num_row_groups))
@@ -69,22 +82,7 @@ def memory_needed(path: Any) -> int | None:
     return total
 
 
-def _footer(file: Path) -> Any:
-    try:
-        return pq.read_metadata(file)
-    except pa.ArrowException as error:
-        raise ValueError(
-            f"{file} is damaged or is no Parquet file ({error}). Save or download it again."
-        ) from error
-
-
-def read_parquet(files: Sequence[Path]) -> dict[str, Any]:
-    """Read files, one below the other. Folders named key=value become columns."""
-    schema = _common_schema(files)
-    return as_columns(pa.concat_tables([_read_part(file, None, schema) for file in files]))
-
-
-def as_columns(table: pa.Table) -> dict[str, Any]:
+def as_columns(table: pa.Table) -> dict[str, CellColumn]:
     """Give Arrow's columns by name. A stored pandas index comes first, as in a CSV file."""
     index = (table.schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(table.num_columns), key=lambda j: table.field(j).name not in index)
@@ -94,94 +92,61 @@ def as_columns(table: pa.Table) -> dict[str, Any]:
     return dict(zip(distinct_names(names), columns, strict=True))
 
 
-def lazy_parquet(files: Sequence[Path]) -> Any:
-    """Give the files as a Dask frame, with partitions of whole row groups."""
-    try:
-        import dask
-        import dask.dataframe as dd
-    except ImportError:
-        raise missing_extra("Reading Parquet in parts", "dask") from None
-    schema = _common_schema(files)
-    parts = [
-        (file.resolve(), groups) for file in files for groups in _row_group_runs(_footer(file))
-    ]
-    with dask.config.set({"dataframe.convert-string": False}):
-        return dd.from_map(
-            _read_partition,
-            parts or [(files[0].resolve(), [])],
-            args=[schema],
-            meta=_as_partition(schema.empty_table()),
-            enforce_metadata=False,
-        )
-
-
-def _row_group_runs(footer: Any, cells: int = 2**22) -> list[list[int]]:
-    runs: list[list[int]] = []
-    size = cells
-    for at in range(footer.num_row_groups):
-        more = footer.row_group(at).num_rows * footer.num_columns
-        if size + more > cells or not runs:
-            runs.append([])
-            size = 0
-        runs[-1].append(at)
-        size += more
-    return runs
-
-
-def _read_partition(
-    part: tuple[Path, list[int]], schema: pa.Schema, columns: Sequence[str] | None = None
-) -> Any:
-    """Read some row groups of a file. Dask passes `columns` if it needs only those."""
-    if not columns or not set(columns) <= set(schema.names):
-        frame = _as_partition(_read_part(*part, schema))
-        return frame if columns is None else frame[list(columns)]
-    return _as_partition(_read_part(*part, pa.schema([schema.field(name) for name in columns])))
-
-
-def _as_partition(table: pa.Table) -> Any:
-    return assembled(as_columns(table))
-
-
-def _folder_keys(file: Path) -> dict[str, str]:
-    pairs = (part.partition("=") for part in file.parent.parts)
-    return {key: unquote(value) for key, equals, value in pairs if equals}
-
-
-def _common_schema(files: Sequence[Path]) -> pa.Schema:
-    schemas = [_footer(file).schema.to_arrow_schema() for file in files]
+def open_parquet(path: PathLike, files: Sequence[Path]) -> ds.Dataset:
+    """Open files as one table. Folders named key=value below `path` become columns."""
+    base = re.split(r"[^/\\]*[*?[]", str(Path(path).expanduser().absolute()))[0]
+    names = [str(file.absolute()) for file in files]
+    hive = {"format": "parquet", "partitioning": "hive", "partition_base_dir": base}
+    with _blamed(path):
+        dataset = ds.dataset(names, **hive if str(files[0].absolute()) != base else {})
+        schemas = [fragment.physical_schema for fragment in dataset.get_fragments()]
     for file, schema in zip(files, schemas, strict=True):
         if odd := {n for n in {*schema.names} ^ {*schemas[0].names} if "__index" not in n}:
-            raise ValueError(
+            raise InputError(
                 f"{file} and {files[0]} differ in the columns {listed(sorted(odd))}. "
                 "Name files of one table."
             )
     try:
-        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        schema = pa.unify_schemas([dataset.schema, *schemas], promote_options="permissive")
     except pa.ArrowException as error:
-        raise ValueError(f"The Parquet files' types differ ({error}). Save them alike.") from error
-    keys = [_folder_keys(file) for file in files]
-    for key in keys[0]:
-        if key not in schema.names and len({found.get(key) for found in keys}) > 1:
-            schema = schema.append(pa.field(key, pa.string()))
-    return schema.with_metadata(pq.read_schema(files[0]).metadata or {})
+        raise InputError(f"The Parquet files' types differ ({error}). Save them alike.") from error
+    return dataset.replace_schema(schema)
 
 
-def _read_part(file: Path, groups: list[int] | None, schema: pa.Schema) -> pa.Table:
+def read_parquet(dataset: ds.Dataset) -> Cells:
+    """Read the files, one below the other."""
+    with _blamed(dataset.files[0] if len(dataset.files) == 1 else "One of the files"):
+        return Cells(as_columns(dataset.to_table()))
+
+
+def lazy_parquet(dataset: ds.Dataset) -> FrameRows:
+    """Give partitions of whole row groups."""
     try:
-        with pq.ParquetFile(file) as reader:
-            own = reader.schema_arrow.names
-            wanted = None if own == schema.names else [n for n in own if n in schema.names]
-            runs = range(reader.num_row_groups) if groups is None else groups
-            table = reader.read_row_groups(runs, wanted)
+        from clustersift.engine.lazy.frames import DaskFrameRows
+    except ImportError:
+        raise missing_extra("Reading Parquet in parts", "dask") from None
+    parts, length = [], max(_PART_CELLS // len(dataset.schema), 1)
+    for file in dataset.get_fragments():
+        starts = np.cumsum([0, *(group.num_rows for group in file.row_groups)])
+        runs = groupby(range(file.num_row_groups), (starts // length).item)
+        parts += [file.subset(row_group_ids=list(run)) for _, run in runs] or [file]
+    readers = [partial(_read_part, part, dataset.schema) for part in parts]
+    empty = assembled(as_columns(dataset.schema.empty_table()))
+    return DaskFrameRows.reading(readers, empty, [part.count_rows() for part in parts])
+
+
+def _read_part(part: ds.Fragment, schema: pa.Schema) -> pd.DataFrame:
+    with _blamed(part.path):
+        return assembled(as_columns(part.to_table(schema, use_threads=False)))
+
+
+@contextmanager
+def _blamed(file: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except (PermissionError, MemoryError):
+        raise
     except (pa.ArrowException, OSError) as error:
-        raise ValueError(f"{file} is damaged ({error}). Save or download it again.") from error
-    if table.schema.equals(schema):
-        return table.replace_schema_metadata(schema.metadata)
-    keys = _folder_keys(file)
-    columns = [
-        table[field.name].cast(field.type)
-        if field.name in own
-        else pa.repeat(pa.scalar(keys.get(field.name), field.type), table.num_rows)
-        for field in schema
-    ]
-    return pa.table(columns, schema=schema)
+        raise InputError(
+            f"{file} is damaged or is no Parquet file ({error}). Save or download it again."
+        ) from error

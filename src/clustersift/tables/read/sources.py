@@ -15,6 +15,8 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from clustersift.errors import InputError
+
 MOST_TEXT_BYTES = 8 * 2**30
 MOST_PACKING = 500  # a compressed file may grow this many times, or to FREE_BYTES
 FREE_BYTES = 2**28
@@ -66,7 +68,7 @@ class Source:
             if not self.path.is_file():  # a pipe can be read only once
                 self.data = self.path.read_bytes()
         if not self.size:
-            raise ValueError(f"{self.name} is empty.")
+            raise InputError(f"{self.name} is empty.")
         with self.blamed("compressed file"):
             self._unpack()
 
@@ -87,7 +89,7 @@ class Source:
     def read(self, size: int | None = None) -> bytes:
         """Give the first bytes, or all."""
         if size is None and self.size > MOST_TEXT_BYTES:
-            raise ValueError(
+            raise InputError(
                 f"{self.name} is larger than {MOST_TEXT_BYTES // 2**30} GB, the limit for this "
                 "format. Save it as Parquet, which is read in parts."
             )
@@ -104,7 +106,7 @@ class Source:
             return "npz" if any(name.endswith(".npy") for name in self.members()) else "excel"
         for pattern, what in _FOREIGN.items():
             if re.match(pattern, start):
-                raise ValueError(f"{self.name} is {what}. Save the table as CSV, Excel or Parquet.")
+                raise InputError(f"{self.name} is {what}. Save the table as CSV, Excel or Parquet.")
         suffix = self.path.suffix.lower() if self.path else ""
         if suffix == ".arff" or re.search(rb"(?im)^\W{0,3}@relation\s", start):
             return "arff"
@@ -137,7 +139,7 @@ class Source:
         except (PermissionError, TooLargeError):
             raise
         except (*damage, zlib.error, lzma.LZMAError, pa.ArrowException, *also) as error:
-            raise ValueError(
+            raise InputError(
                 f"{self.name} is damaged or is no {what} ({error}). Save or download it again."
             ) from error
 
@@ -160,7 +162,7 @@ class Source:
         self.data = unpacked.getvalue()
 
 
-class TooLargeError(ValueError):
+class TooLargeError(InputError):
     """An input is past a stated limit, or is several inputs."""
 
 

@@ -1,15 +1,19 @@
 """Cutting text into rows and cells: by Arrow where it is regular, and else line by line."""
 
-import csv
+import importlib.util
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError, option
 from clustersift.tables.read.body import text_columns
 from clustersift.tables.read.decoding import Dialect, lines_of
 from clustersift.tables.read.layout import FILLER
@@ -31,7 +35,7 @@ class Record(NamedTuple):
 
 def records(data: bytes, dialect: Dialect, first_line: int = 1) -> Iterator[Record]:
     """Cut text into rows. A quote that would swallow the lines below it is an error."""
-    csv.field_size_limit(max(csv.field_size_limit(), 2**30))
+    csv = _own_csv_module()
     pending: list[str] = []
 
     def lines() -> Iterator[str]:
@@ -61,7 +65,7 @@ def records(data: bytes, dialect: Dialect, first_line: int = 1) -> Iterator[Reco
             return
         except csv.Error:
             if len(pending) > 1 or pending[0].count(dialect.quote) % 2:
-                raise ValueError(
+                raise InputError(
                     f"Line {line} opens a quote that is not closed: {quoted(pending[0].strip())}. "
                     "Close or remove it."
                 ) from None
@@ -69,6 +73,18 @@ def records(data: bytes, dialect: Dialect, first_line: int = 1) -> Iterator[Reco
         yield Record(cells, line, line + len(pending) - 1)
         line += len(pending)
         pending.clear()
+
+
+@cache
+def _own_csv_module() -> ModuleType:
+    """Load the standard reader afresh, since its limit on a cell's length is the module's."""
+    spec = importlib.util.find_spec("_csv")
+    assert spec is not None
+    assert spec.loader is not None
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(2**30)
+    return module
 
 
 def _pads_quotes(data: bytes, dialect: Dialect) -> bool:
@@ -80,7 +96,7 @@ def _pads_quotes(data: bytes, dialect: Dialect) -> bool:
 
 def split_rows(
     data: bytes, dialect: Dialect, first_line: int, width: int
-) -> tuple[list[Text], np.ndarray, np.ndarray]:
+) -> tuple[list[Text], Array, Array]:
     """Give the columns from `first_line` on, each row's line, and how many cells each row had."""
     columns = _split_clean(data, dialect, first_line, width)
     if columns is not None:
@@ -142,13 +158,13 @@ def _split_clean(data: bytes, dialect: Dialect, first_line: int, width: int) -> 
     return table.columns
 
 
-def check_lengths(lines: np.ndarray, lengths: np.ndarray, needed: int, width: int) -> list[str]:
+def check_lengths(lines: Array, lengths: Array, needed: int, width: int) -> list[str]:
     """Refuse rows with more than `width` cells, and report those with fewer than `needed`."""
     if len(long := np.flatnonzero(lengths > width)):
-        raise ValueError(
+        raise InputError(
             f"Line {lines[long[0]]} has {lengths[long[0]]} cells, but the table has "
             f"{counted(width, 'column')}. Put quotes around a cell that holds the separator, or "
-            "give --separator, --skip-rows or --footer-rows."
+            f"give {option('separator')}, {option('skip_rows')} or {option('footer_rows')}."
         )
     repairs = {
         "had doubled tabs, which counted as one": lines[lengths == _CLOSED_UP],

@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
+from clustersift.errors import InputError, option
 from clustersift.tables.columns import NUMBER
 from clustersift.tables.names import UNNAMED, distinct_names, tidy
 from clustersift.tables.options import ReadOptions
@@ -27,7 +28,9 @@ def transposed_cells(cells: Cells) -> Cells:
             f"Left out {listed(names[1:n_labels])}, which described the rows before turning."
         )
     if n_labels == len(columns):
-        raise ValueError("The table has only a column of names, so --transpose leaves no rows.")
+        raise InputError(
+            f"The table has only a column of names, so {option('transpose', True)} leaves no rows."
+        )
     n_rows, body = len(columns[0]), columns[n_labels:]
     header = [tidy(c or "") for c in as_text(columns[0]).to_pylist()] if n_labels else range(n_rows)
     if all(isinstance(getattr(c, "dtype", None), np.dtype) and kind_of(c) in "iuf" for c in body):

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from clustersift.engine.arrays import Array
+from clustersift.errors import InputError, option
 from clustersift.tables.names import matches
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.numbers import LARGEST_EXACT
@@ -15,7 +17,7 @@ from clustersift.tables.read.body import find_body, text_columns
 from clustersift.tables.read.layout import HEAD_ROWS, find_layout
 from clustersift.tables.read.sources import Source, TooLargeError
 from clustersift.tables.table import Cells
-from clustersift.tables.text import cell_text
+from clustersift.tables.text import CellColumn, cell_text
 from clustersift.tables.wording import listed, quoted
 
 MOST_UNPACKED_BYTES = 2**31
@@ -45,11 +47,15 @@ def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = (
         )
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
     if not rows:
-        raise ValueError(f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give --sheet.")
+        raise InputError(
+            f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give {option('sheet')}."
+        )
     cells = _find_table(rows, options, known)
     if len(names) > 1:
         others = listed(name for name in names if name != sheet.name)
-        cells.notes.insert(0, f"Read sheet {quoted(sheet.name)}; --sheet picks among {others}.")
+        cells.notes.insert(
+            0, f"Read sheet {quoted(sheet.name)}; {option('sheet')} picks among {others}."
+        )
     return cells
 
 
@@ -58,7 +64,7 @@ def _sheet_name(wanted: str | int, names: Sequence[str]) -> str:
     if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         found = int(wanted) - 1
     if found is None:
-        raise ValueError(f"The workbook has no sheet {wanted!r}. It has {listed(names)}.")
+        raise InputError(f"The workbook has no sheet {wanted!r}. It has {listed(names)}.")
     return names[found]
 
 
@@ -113,7 +119,7 @@ def _spelt(row: Sequence[Any]) -> list[str]:
     return [cell_text(cell) or "" for cell in row]
 
 
-def _typed(cells: np.ndarray) -> Any:
+def _typed(cells: Array) -> CellColumn:
     """Give a column its type if all its cells have one. A workbook keeps integers as floats."""
     cells = cells.copy()
     cells[cells == ""] = None

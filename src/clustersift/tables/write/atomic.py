@@ -6,17 +6,19 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+
+from clustersift.engine.arrays import PathLike
+from clustersift.errors import InputError
 
 
-def check_place(path: Any, inputs: Iterable[Any] = (), folder: bool = False) -> Path:
+def check_place(path: PathLike, inputs: Iterable[PathLike] = (), folder: bool = False) -> Path:
     """Refuse a destination that cannot or must not be written. Give it with links followed."""
     place = Path(os.path.realpath(Path(path).expanduser()))
     for source in map(Path, inputs):
         if not source.exists():
             continue
         if place.exists() and (place.samefile(source) or place in source.resolve().parents):
-            raise ValueError(f"{path} is the input, which is never overwritten. Give another path.")
+            raise InputError(f"{path} is the input, which is never overwritten. Give another path.")
     if not place.parent.is_dir():
         raise FileNotFoundError(f"The folder {Path(path).parent} does not exist. Create it first.")
     if place.is_dir() and not folder:
@@ -24,14 +26,16 @@ def check_place(path: Any, inputs: Iterable[Any] = (), folder: bool = False) -> 
     if folder and place.exists() and (not place.is_dir() or any(place.iterdir())):
         raise FileExistsError(f"{path} exists. A table in parts needs a new or empty folder.")
     if place.exists() and not (place.is_file() or place.is_dir()):
-        raise ValueError(f"{path} is a device or a pipe. Give the path of a file.")
+        raise InputError(f"{path} is a device or a pipe. Give the path of a file.")
     if not os.access(place.parent, os.W_OK) or (place.exists() and not os.access(place, os.W_OK)):
         raise PermissionError(f"You may not write to {path}. Give another path.")
     return place
 
 
 @contextmanager
-def whole_file(path: Any, inputs: Iterable[Any] = (), folder: bool = False) -> Iterator[Path]:
+def whole_file(
+    path: PathLike, inputs: Iterable[PathLike] = (), folder: bool = False
+) -> Iterator[Path]:
     """Give a temporary path, which takes the place of `path` if the block ends well.
 
     After an error or Ctrl-C nothing is left of it, and an earlier file at `path` is as it was.

@@ -1,6 +1,7 @@
 """Writing tables as CSV, TSV, Excel or Parquet."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from msgspec.structs import replace
-from scipy import sparse
 
-from clustersift.engine.inputs import is_dask
-from clustersift.engine.rows import dense, even_spans
+from clustersift.engine.arrays import Array, PathLike, PerRow, dense, even_spans, is_sparse
+from clustersift.engine.frames import FrameRows
 from clustersift.engine.threads import in_order, thread_count
+from clustersift.errors import InputError
 from clustersift.tables.columns import DATE, IDENTIFIER, NUMBER, Column
 from clustersift.tables.frames import named_columns
 from clustersift.tables.names import distinct_names, positions
 from clustersift.tables.parse.values import read_column
 from clustersift.tables.table import Cells, Matrix, Table
-from clustersift.tables.text import STRING, cell_text
+from clustersift.tables.text import STRING, CellColumn, cell_text
 from clustersift.tables.wording import quoted
 from clustersift.tables.write.atomic import check_place, whole_file
 from clustersift.tables.write.spreadsheet import write_sheet
@@ -32,26 +33,21 @@ _BATCH_CELLS = 2**20
 
 
 def check_destination(
-    path: Any, inputs: Iterable[Any] = (), table: bool = False, lazy: bool = False
+    path: PathLike, inputs: Iterable[PathLike] = (), table: bool = False, lazy: bool = False
 ) -> None:
     """Refuse, before long work, a path that could not be written after it."""
     in_parts = table and lazy and _in_parts(path)
     if table and not in_parts and _format(path) == "excel" and lazy:
-        raise ValueError("A table that is read in parts is too large for Excel. Write .parquet.")
+        raise InputError("A table that is read in parts is too large for Excel. Write .parquet.")
     check_place(path, inputs, folder=in_parts)
-
-
-def write_table(frame: Any, path: Any, inputs: Iterable[Any] = ()) -> None:
-    """Write a frame, without its index, in the format that the path's suffix names."""
-    _write(named_columns(frame), path, inputs)
 
 
 def write_rows(
     table: Table | Matrix,
-    path: Any,
-    add: Mapping[str, Any] | None = None,
+    path: PathLike,
+    add: Mapping[str, CellColumn] | None = None,
     keep: Sequence[str] | None = None,
-    inputs: Iterable[Any] = (),
+    inputs: Iterable[PathLike] = (),
 ) -> list[str]:
     """Write every row unchanged, with the columns in `keep` (all by default) and those in `add`.
 
@@ -64,11 +60,9 @@ def write_rows(
     else:
         names = [column.name for column in table.columns]
         kept = table.columns if keep is None else [table.columns[j] for j in positions(keep, names)]
-        if table.is_lazy:
+        if not isinstance(table.original, Cells):
             added, notes = named_apart(add or {}, [column.name for column in kept])
-            _write_lazily(
-                table.cells[[column.name for column in kept]], table.edges, added, path, inputs
-            )
+            _write_in_parts(table.original, [column.name for column in kept], added, path, inputs)
             return notes
         typed = _format(path) in ("excel", "parquet")
         cells = {column.name: _unchanged(table.original, column, typed) for column in kept}
@@ -78,22 +72,24 @@ def write_rows(
     return notes
 
 
-def _format(path: Any) -> str:
+def _format(path: PathLike) -> str:
     name = Path(str(path).lower())
     packed = name.suffix in (".gz", ".bz2")
     format = _FORMATS.get(Path(name.stem).suffix if packed else name.suffix)
     if format is None or (packed and len(format) > 1):
-        raise ValueError(
+        raise InputError(
             f"Cannot write a table as {path}. End it in .csv, .tsv, .xlsx or .parquet."
         )
     return format
 
 
-def _in_parts(path: Any) -> bool:
+def _in_parts(path: PathLike) -> bool:
     return Path(path).suffix == "" or _format(path) == "parquet"
 
 
-def named_apart(add: Mapping[str, Any], taken: list[str]) -> tuple[dict[str, Any], list[str]]:
+def named_apart(
+    add: Mapping[str, CellColumn], taken: list[str]
+) -> tuple[dict[str, CellColumn], list[str]]:
     """Rename added columns whose names are taken, and give notes on that."""
     added, notes = {}, []
     for name, values in add.items():
@@ -109,18 +105,18 @@ def named_apart(add: Mapping[str, Any], taken: list[str]) -> tuple[dict[str, Any
     return added, notes
 
 
-def _matrix_cells(matrix: Matrix, keep: Sequence[str]) -> dict[str, Any]:
+def _matrix_cells(matrix: Matrix, keep: Sequence[str]) -> dict[str, CellColumn]:
     cells = named_columns(matrix.row_info) or {"row": np.arange(matrix.n_rows)}
     own = [name for name in keep if name not in cells or name in matrix.names]
-    if sparse.issparse(matrix.values) and matrix.n_rows * len(own) > MOST_DENSE_CELLS:
-        raise ValueError(
+    if is_sparse(matrix.values) and matrix.n_rows * len(own) > MOST_DENSE_CELLS:
+        raise InputError(
             f"The table would have over {MOST_DENSE_CELLS:,} cells. Keep fewer columns."
         )
     columns = [*cells.values(), *np.asarray(dense(matrix.take(own))).T]
     return dict(zip(distinct_names([*cells, *own]), columns, strict=True))
 
 
-def _unchanged(cells: Cells, column: Column, typed: bool) -> Any:
+def _unchanged(cells: Cells, column: Column, typed: bool) -> CellColumn:
     """Give a column as it was. In a format with types, text for a number or date becomes one."""
     original, spelling = cells.columns[column.name], column.spelling
     if not (typed and cells.from_text and spelling.kind in (NUMBER, DATE)) or spelling.unit:
@@ -139,11 +135,11 @@ def _unchanged(cells: Cells, column: Column, typed: bool) -> Any:
     return pa.chunked_array([pa.array(values, from_pandas=True)]).cast("int64") if whole else values
 
 
-def _as_arrow(columns: Mapping[str, Any]) -> pa.Table:
+def _as_arrow(columns: Mapping[str, CellColumn]) -> pa.Table:
     return pa.table({name: _arrow_column(column) for name, column in columns.items()})
 
 
-def _arrow_column(column: Any) -> Any:
+def _arrow_column(column: CellColumn) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column
     if isinstance(column.dtype, pd.SparseDtype):
@@ -154,7 +150,7 @@ def _arrow_column(column: Any) -> Any:
         return pa.array(map(cell_text, column), STRING)
 
 
-def _write(columns: Mapping[str, Any], path: Any, inputs: Iterable[Any]) -> None:
+def _write(columns: Mapping[str, CellColumn], path: PathLike, inputs: Iterable[PathLike]) -> None:
     format = _format(path)
     with whole_file(path, inputs) as temporary:
         if format == "parquet":
@@ -170,7 +166,7 @@ def _write(columns: Mapping[str, Any], path: Any, inputs: Iterable[Any]) -> None
             _write_text([_as_arrow(columns)], temporary, path)
 
 
-def _write_text(tables: Iterable[pa.Table], temporary: Path, path: Any) -> None:
+def _write_text(tables: Iterable[pa.Table], temporary: Path, path: PathLike) -> None:
     separator = _format(path)
     packing = {".gz": "gzip", ".bz2": "bz2"}.get(Path(path).suffix.lower())
     with pa.output_stream(temporary, compression=packing) as file:
@@ -186,7 +182,7 @@ def _write_text(tables: Iterable[pa.Table], temporary: Path, path: Any) -> None:
                 file.write(lines)
 
 
-def _lines(columns: Sequence[Any], separator: str) -> Any:
+def _lines(columns: Sequence[Any], separator: str) -> pa.Buffer:
     """Join cells into lines. Arrow's own writer would put quotes around every cell of text."""
     cells = [_csv_cells(column, separator, alone=len(columns) == 1) for column in columns]
     rows = pc.binary_join_element_wise(*cells, pa.scalar(separator, STRING))
@@ -195,7 +191,7 @@ def _lines(columns: Sequence[Any], separator: str) -> Any:
     return pc.binary_join(whole, pa.scalar("", STRING))[0].as_buffer()
 
 
-def _csv_cells(column: Any, separator: str, alone: bool) -> pa.Array:
+def _csv_cells(column: CellColumn, separator: str, alone: bool) -> pa.Array:
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         text = column.cast(STRING).fill_null("")
@@ -217,33 +213,30 @@ def _csv_cells(column: Any, separator: str, alone: bool) -> pa.Array:
     return pc.if_else(needs, wrapped, text)
 
 
-def _write_lazily(
-    cells: Any, edges: np.ndarray, add: Mapping[str, Any], path: Any, inputs: Iterable[Any]
+def _write_in_parts(
+    rows: FrameRows,
+    kept: list[str],
+    add: Mapping[str, PerRow],
+    path: PathLike,
+    inputs: Iterable[PathLike],
 ) -> None:
     """Have the workers write a folder of Parquet files, or stream the parts into one text file."""
-    import dask
-
     check_destination(path, inputs, table=True, lazy=True)
-    cut = [_cut_as(edges, values) for values in add.values()]
-    parts = [
-        dask.delayed(_joined_part)(part, list(add), *more)
-        for part, *more in zip(cells.to_delayed(), *cut, strict=True)
-    ]
-    if _in_parts(path):
-        with whole_file(path, inputs, folder=True) as folder:
-            files = [str(folder / f"part-{at:06}.parquet") for at in range(len(parts))]
-            dask.compute(*map(dask.delayed(pq.write_table), parts, files))
-    else:
-        with whole_file(path, inputs) as temporary:
-            _write_text((part.compute() for part in parts), temporary, path)
+    joined, vectors = partial(_joined_part, kept, list(add)), list(add.values())
+    with whole_file(path, inputs, folder=_in_parts(path)) as temporary:
+        if _in_parts(path):
+            list(rows.each_part(partial(_write_part, temporary, joined), vectors, together=True))
+        else:
+            _write_text(rows.each_part(joined, vectors), temporary, path)
 
 
-def _cut_as(edges: np.ndarray, values: Any) -> list[Any]:
-    """Cut a vector as the frame is cut. A lazy one was made from that frame, so it already is."""
-    if is_dask(values):
-        return list(np.ravel(values.to_delayed()))
-    return np.split(np.asarray(values), edges[1:-1])
+def _joined_part(
+    kept: list[str], names: list[str], number: int, part: pd.DataFrame, *added: Array
+) -> pa.Table:
+    cells = named_columns(part)
+    more = dict(zip(names, map(np.asarray, added), strict=True))
+    return _as_arrow({name: cells[name] for name in kept} | more)
 
 
-def _joined_part(part: pd.DataFrame, names: list[str], *added: Any) -> pa.Table:
-    return _as_arrow(named_columns(part) | dict(zip(names, map(np.asarray, added), strict=True)))
+def _write_part(folder: Path, joined: Callable[..., pa.Table], number: int, *parts: object) -> None:
+    pq.write_table(joined(number, *parts), str(folder / f"part-{number:06}.parquet"))

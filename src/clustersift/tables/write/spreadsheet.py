@@ -10,7 +10,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from clustersift.tables.text import cell_text
+from clustersift.errors import InputError
+from clustersift.tables.text import CellColumn, cell_text
 from clustersift.tables.wording import quoted
 
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 2**20 - 1, 2**14, 32_767
@@ -18,13 +19,13 @@ _MOST_DIGITS = 15
 _BATCH_ROWS = 10_000
 
 
-def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
+def write_sheet(columns: Mapping[str, CellColumn], path: Path) -> None:
     """Write Arrow or object columns, or refuse a table that Excel would cut short."""
     import xlsxwriter
 
     n_rows = max(map(len, columns.values()), default=0)
     if n_rows > MOST_ROWS or len(columns) > MOST_COLUMNS:
-        raise ValueError(
+        raise InputError(
             f"Excel holds {MOST_ROWS:,} rows and {MOST_COLUMNS:,} columns, but the table has "
             f"{n_rows:,} and {len(columns):,}. Write .csv or .parquet."
         )
@@ -42,7 +43,7 @@ def write_sheet(columns: Mapping[str, Any], path: Path) -> None:
             sheet.row_data_fh.close()
 
 
-def _fill(book: Any, sheet: Any, columns: Mapping[str, Any]) -> None:
+def _fill(book: Any, sheet: Any, columns: Mapping[str, CellColumn]) -> None:
     bold = book.add_format({"bold": True})
     formats: dict[type, Any] = {
         kind: book.add_format({"num_format": spelt})
@@ -59,13 +60,13 @@ def _fill(book: Any, sheet: Any, columns: Mapping[str, Any]) -> None:
     for i, row in enumerate(zip(*map(_cells, columns.values()), strict=True), 1):
         for j, cell in enumerate(row):
             if cell is not None and _write_cell(sheet, i, j, cell, formats):
-                raise ValueError(
+                raise InputError(
                     f"A cell of column {quoted(list(columns)[j])} is longer than Excel's "
                     f"{MOST_CHARACTERS:,} characters. Write .csv or .parquet."
                 )
 
 
-def _cells(column: Any) -> Iterator[Any]:
+def _cells(column: CellColumn) -> Iterator[Any]:
     if isinstance(column, pa.Array | pa.ChunkedArray):
         for start in range(0, len(column), _BATCH_ROWS):
             yield from column.slice(start, _BATCH_ROWS).to_pylist()
@@ -73,7 +74,7 @@ def _cells(column: Any) -> Iterator[Any]:
         yield from (None if cell_text(cell) is None else cell for cell in column)
 
 
-def _write_cell(sheet: Any, i: int, j: int, cell: Any, formats: dict[type, Any]) -> int:
+def _write_cell(sheet: Any, i: int, j: int, cell: object, formats: dict[type, Any]) -> int:
     """Write a cell in its own type if Excel can hold it, and else as text. Give 0 if it fit."""
     if isinstance(cell, bool):
         return sheet.write_boolean(i, j, cell)

@@ -1,11 +1,15 @@
 """One pass that describes every column."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
+from clustersift.engine.arrays import Array, Block, MatrixLike
 from clustersift.engine.compiling import compiled
-from clustersift.engine.rows import Block, Rows
+from clustersift.engine.inputs import column_names, refuse_columns, rows_for
+from clustersift.engine.rows import Rows
+from clustersift.errors import InputError
 
 
 class ColumnSummary(NamedTuple):
@@ -15,20 +19,40 @@ class ColumnSummary(NamedTuple):
     """
 
     n_rows: int
-    mean: np.ndarray
-    deviation: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    mean: Array
+    deviation: Array
+    low: Array
+    high: Array
 
     @property
-    def varies(self) -> np.ndarray:
+    def varies(self) -> Array:
         """Which columns are not constant."""
         return self.high > self.low
+
+    @property
+    def units(self) -> Array:
+        """What z-scores are divided by: the deviation, or 1 if there is none."""
+        return np.where(self.deviation > 1e-300, self.deviation, 1.0)
 
 
 def summarise_columns(rows: Rows) -> ColumnSummary:
     """Describe the columns in one pass."""
     return rows.summarise(_summarise_block, merge=_merge)
+
+
+def training_rows(
+    estimator: BaseEstimator, X: MatrixLike, allow_nan: bool = False
+) -> tuple[Rows, ColumnSummary]:
+    """Check the input of `fit`, record its column names and count, and describe its columns."""
+    rows = rows_for(estimator, X, reset=True)
+    if rows.n_rows == 0:
+        raise InputError("X has no rows; at least 1 is needed.")
+    columns = summarise_columns(rows)
+    spoilt = np.isinf(columns.low) | np.isinf(columns.high)
+    if not allow_nan:
+        spoilt |= ~np.isfinite(columns.mean)
+    refuse_columns(spoilt, column_names(estimator))
+    return rows, columns
 
 
 def _summarise_block(block: Block) -> ColumnSummary:
@@ -57,7 +81,7 @@ def _merge(first: ColumnSummary, second: ColumnSummary) -> ColumnSummary:
 
 
 @compiled
-def _describe_dense(block: Any, mean: Any, deviation: Any, low: Any, high: Any) -> None:
+def _describe_dense(block: Array, mean: Array, deviation: Array, low: Array, high: Array) -> None:
     n_rows, n_columns = block.shape
     first, last = block[0], n_rows - 1
     for j in range(n_columns):
@@ -87,7 +111,13 @@ def _describe_dense(block: Any, mean: Any, deviation: Any, low: Any, high: Any) 
 
 @compiled
 def _describe_sparse(
-    values: Any, columns: Any, n_rows: int, mean: Any, deviation: Any, low: Any, high: Any
+    values: Array,
+    columns: Array,
+    n_rows: int,
+    mean: Array,
+    deviation: Array,
+    low: Array,
+    high: Array,
 ) -> None:
     stored = np.zeros(len(mean))
     for at in range(len(values)):

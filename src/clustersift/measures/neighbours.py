@@ -1,0 +1,121 @@
+"""The exact search for a row's nearest points."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from sklearn.base import BaseEstimator
+
+from clustersift.engine.arrays import (
+    Array,
+    Block,
+    Packed,
+    even_spans,
+    is_sparse,
+    squared_lengths,
+    unpacked,
+)
+from clustersift.engine.compiling import compiled
+from clustersift.engine.threads import serial_openmp
+
+MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
+TREE_ROWS = 2048  # searched in one call
+MAX_PAIRS = 2**21  # of rows and points, held at once
+FEW_NEAREST = 8  # up to so many, one scan for each beats a partition
+ROUNDING = 1e-13
+
+
+class NeighbourIndex:
+    """Points of order 1, dense or CSR. The rows that are compared with them must be alike."""
+
+    def __init__(self, points: Block) -> None:
+        self.points, self.n_points = points, points.shape[0]
+        self.lengths = squared_lengths(points)
+        self.is_sparse = is_sparse(points)
+        self.has_tree = not self.is_sparse and points.shape[1] <= MAX_TREE_COLUMNS
+
+    def spans(self, n_rows: int) -> list[slice]:
+        """Cut rows into runs whose pairs with the points, and dense cells, are few enough."""
+        if self.has_tree:
+            return even_spans(n_rows, TREE_ROWS)
+        width = self.n_points if self.is_sparse else max(self.points.shape)
+        return even_spans(n_rows, max(MAX_PAIRS // width, 16))
+
+    def products(self, rows: Block) -> Array:
+        """Give the inner product of each row with each point."""
+        if not self.is_sparse:
+            return rows @ self._transposed
+        products = np.zeros((rows.shape[0], self.n_points))
+        _multiply_sparse(unpacked(rows), unpacked(self._transposed), products)
+        return products
+
+    def squares(self, rows: Block) -> Array:
+        """Give the squared distance from each row to each point."""
+        return squared_distances(self.products(rows), squared_lengths(rows), self.lengths)
+
+    def nearest(self, rows: Block, count: int) -> tuple[Array, Array]:
+        """Give the distances to each row's `count` nearest points, ascending, and which."""
+        if self.has_tree:
+            return self._tree.query(rows, list(range(1, count + 1)))
+        if self.is_sparse:
+            squares, found = least_of(self.squares(rows), count)
+            return np.sqrt(squares), found
+        search = self._brute_search
+        with serial_openmp():
+            distances, found = search.kneighbors(rows, count)
+        distances[distances**2 < ROUNDING * self.lengths[found[:, :1]]] = 0
+        return distances, found
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points, leafsize=24)
+
+    @cached_property
+    def _brute_search(self) -> BaseEstimator:
+        from sklearn.neighbors import NearestNeighbors
+
+        return NearestNeighbors(algorithm="brute").fit(self.points)
+
+    @cached_property
+    def _transposed(self) -> Block:
+        return sparse.csr_array(self.points.T) if self.is_sparse else self.points.T
+
+
+def least_of(squares: Array, count: int) -> tuple[Array, Array]:
+    """Give each row's `count` least squares, ascending, and their places.
+
+    `squares` may be overwritten.
+    """
+    count, rows = min(count, squares.shape[1]), np.arange(len(squares))[:, None]
+    if count > FEW_NEAREST:
+        found = np.argpartition(squares, count - 1, axis=1)[:, :count]
+        found = found[rows, squares[rows, found].argsort(axis=1)]
+        return squares[rows, found], found
+    least, found = np.empty((len(rows), count)), np.empty((len(rows), count), np.intp)
+    for turn in range(count):
+        found[:, turn] = squares.argmin(axis=1)
+        at = rows[:, 0], found[:, turn]
+        least[:, turn], squares[at] = squares[at], np.inf
+    return least, found
+
+
+def squared_distances(products: Array, left: Array, right: Array) -> Array:
+    """Turn inner products into squared distances, in place. Equal rows get exactly 0."""
+    products *= -2
+    products += left[:, None]
+    products += right
+    products[products < ROUNDING * right] = 0
+    return products
+
+
+@compiled
+def _multiply_sparse(left: Packed, right: Packed, products: Array) -> None:
+    """SciPy would first build the product as a sparse matrix, though it is mostly full."""
+    values, columns, starts = left
+    right_values, right_columns, right_starts = right
+    for i in range(len(products)):
+        for at in range(starts[i], starts[i + 1]):
+            j, value = columns[at], values[at]
+            for other in range(np.uintp(right_starts[j]), np.uintp(right_starts[j + 1])):
+                products[i, np.uintp(right_columns[other])] += value * right_values[other]
