@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from rich.console import Console
 from sklearn.datasets import load_iris
 
 from clustersift.explain.source import Provenance

@@ -82,7 +82,7 @@ class Dataset(ABC):
         """Every column, with its role."""
 
     @abstractmethod
-    def prepare(self, scaling: str, n_jobs: int | None) -> Prepared:
+    def prepare(self, preparer: TablePreparer) -> Prepared:
         """Learn how the used columns become numbers, and give all rows as a matrix."""
 
     @abstractmethod
@@ -151,10 +151,9 @@ class FrameData(Dataset):
     def columns(self) -> tuple[Column, ...]:
         return self.table.columns
 
-    def prepare(self, scaling: str, n_jobs: int | None) -> Prepared:
-        preparer = TablePreparer(columns=self.columns, scaling=scaling, n_jobs=n_jobs)
-        recipe = preparer.fit(self.table.sample).recipe_
-        matrix = self.matrix(recipe.names, recipe, n_jobs)
+    def prepare(self, preparer: TablePreparer) -> Prepared:
+        recipe = preparer.set_params(columns=self.columns).fit(self.table.sample).recipe_
+        matrix = self.matrix(recipe.names, recipe, preparer.n_jobs)
         return Prepared(matrix, recipe.names, preparer)
 
     def matrix(self, names: Sequence[str], recipe: Recipe | None, n_jobs: int | None) -> Any:
@@ -212,7 +211,7 @@ class MatrixData(Dataset):
             columns[at] = Column(columns[at].name, TARGET, "you chose it", columns[at].spelling)
         return tuple(columns)
 
-    def prepare(self, scaling: str, n_jobs: int | None) -> Prepared:
+    def prepare(self, preparer: TablePreparer) -> Prepared:
         names = self.names_with(NUMBER)
         return Prepared(self.table.take(names), names, None)
 

@@ -7,6 +7,7 @@ from rich.console import RenderableType
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.report.terminal import inspect_text
 from clustersift.tables.columns import TARGET
+from clustersift.tables.prepare.preparer import TablePreparer
 
 
 def inspect_table(table: TableLike, **reading: Any) -> "Inspection":
@@ -23,7 +24,9 @@ class Inspection:
         self._notes = list(dataset.table.notes)
         if self._used:
             scaling = "unless_shared" if dataset.names_with(TARGET) else "standard"
-            self._notes += dataset.preparation_notes(dataset.sampled().prepare(scaling, None))
+            self._notes += dataset.preparation_notes(
+                dataset.sampled().prepare(TablePreparer(scaling=scaling))
+            )
 
     def __rich__(self) -> RenderableType:
         return inspect_text(self._dataset.describe(self._notes))

@@ -18,7 +18,9 @@ from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
+from clustersift.report import cluster_findings as say_clusters
 from clustersift.report import findings, palette
+from clustersift.report import selection_findings as say_picks
 from clustersift.report.text import printable
 from clustersift.tables.wording import counted, joined
 
@@ -41,8 +43,9 @@ def cluster_page(explanation: ClusterExplanation, source: Provenance) -> str:
         "clusters.html",
         explanation,
         source,
-        found=findings.cluster_findings(explanation),
-        noun=findings.noun_for(explanation),
+        say=say_clusters,
+        found=say_clusters.cluster_findings(explanation),
+        noun=say_clusters.noun_for(explanation),
         map=_svg(
             lambda ax: charts.plot_map(explanation, ax, legend=False),
             4.3,
@@ -66,7 +69,8 @@ def selection_page(explanation: SelectionExplanation, source: Provenance) -> str
         "selection.html",
         explanation,
         source,
-        found=findings.selection_findings(explanation),
+        say=say_picks,
+        found=say_picks.selection_findings(explanation),
         curve=_svg(lambda ax: charts.plot_score_by_size(explanation, ax), 3.2),
         distributions={name: explanation.distribution(name) for name in shown},
         runners_up=sorted(others, key=lambda name: -others[name]),
@@ -101,7 +105,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(say=findings, palette=palette, places=_places)
+    templates.globals.update(findings=findings, palette=palette, places=_places)
     templates.filters.update(percent=wording.percent, counted=counted, joined=joined)
     return templates
 

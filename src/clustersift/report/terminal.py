@@ -12,7 +12,9 @@ from clustersift.explain.clusters.profiles import Profile
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
 from clustersift.explain.wording import percent
+from clustersift.report import cluster_findings as say_clusters
 from clustersift.report import findings
+from clustersift.report import selection_findings as say_picks
 from clustersift.report.palette import cluster_colour
 from clustersift.report.text import printable
 from clustersift.tables.wording import counted, joined
@@ -22,14 +24,14 @@ MAX_INSPECTED = 300
 
 def cluster_text(explanation: ClusterExplanation, source: Provenance) -> RenderableType:
     """Give the answer, each cluster's size and defining columns, and the best values of k."""
-    noun = findings.noun_for(explanation)
-    parts = _opening(findings.cluster_findings(explanation), source)
+    noun = say_clusters.noun_for(explanation)
+    parts = _opening(say_clusters.cluster_findings(explanation), source)
     if explanation.n_clusters > 1:
         parts += [Text(), _profiles(explanation.profiles, noun)]
     if explanation.is_best and len(explanation.alternatives) > 1:
         table = _table(f">{noun.title()}s", ">Score", "Stability", ">Smallest", "")
         for each in explanation.alternatives:
-            stability = findings.stability_word(each.stability)
+            stability = say_clusters.stability_word(each.stability)
             cells = each.n_clusters, f"{each.score:.2f}", stability, counted(each.smallest, "row")
             table.add_row(*map(_text, cells), _text("shown above" * each.chosen, "dim"))
         parts += [Text(), _text(f"Best numbers of {noun}s", "bold"), table]
@@ -39,21 +41,21 @@ def cluster_text(explanation: ClusterExplanation, source: Provenance) -> Rendera
 def selection_text(explanation: SelectionExplanation, source: Provenance) -> RenderableType:
     """Give the answer, the picks in order, and their cross-validated score."""
     picks, validation = explanation.picks, explanation.validation
-    parts = _opening(findings.selection_findings(explanation), source)
+    parts = _opening(say_picks.selection_findings(explanation), source)
     scored = [] if validation is None else [">Score so far", ">Picked again"]
     table = _table(">#", "Column", ">Adds", *scored, "Stands for" * any(picks.stands_for))
     for at, name in enumerate(picks.columns):
-        cells = [str(at + 1), name, findings.adds_text(explanation, at)]
+        cells = [str(at + 1), name, say_picks.adds_text(explanation, at)]
         if validation is not None:
             cells += [
-                findings.score_at(validation, at + 1),
-                findings.times_picked(explanation, name),
+                say_picks.score_at(validation, at + 1),
+                say_picks.times_picked(explanation, name),
             ]
         table.add_row(*map(_text, [*cells, joined(picks.stands_for[at])]))
-    notes = [findings.adds_meaning(explanation)]
+    notes = [say_picks.adds_meaning(explanation)]
     if validation is not None:
         notes += ["Picked again counts the folds that chose the column too."]
-        notes += [findings.metric_meaning(validation), findings.sample_sentence(explanation)]
+        notes += [say_picks.metric_meaning(validation), findings.sample_sentence(explanation)]
     return Group(*parts, Text(), table, *_footnotes(*notes))
 
 
@@ -100,7 +102,7 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
         table.add_column(width=value_width + 1, justify="right", overflow="fold")
         table.add_column(overflow="fold")
         for trait in profile.traits:
-            others = _text(findings.against_others(trait), "dim")
+            others = _text(say_clusters.against_others(trait), "dim")
             table.add_row("", _text(trait.label), _text(trait.value_text, "bold"), others)
         parts += [
             title + _text(size, "default not bold") + _text(profile.name, "default"),

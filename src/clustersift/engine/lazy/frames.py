@@ -77,7 +77,7 @@ class DaskFrameRows(FrameRows):
         ]
         whole = da.concatenate(parts)  # given the lengths, it would drop the empty parts
         chunks = (tuple(self._lengths or whole.chunks[0]), (width,))
-        return da.Array(whole.dask, whole.name, chunks, dtype=np.float64)
+        return type(whole)(whole.dask, whole.name, chunks, dtype=np.float64)
 
     def each_part(
         self, function: Callable[..., Result], vectors: Sequence[PerRow], together: bool = False

@@ -21,12 +21,12 @@ from clustersift.errors import EdgeWarning, InputError
 from clustersift.explain.clusters.explanation import ClusterExplanation, clarity_of
 from clustersift.jobs.clustering.checks import Refitter
 from clustersift.jobs.dataset import Dataset, Prepared, TableLike, open_dataset
+from clustersift.jobs.model.assigners import AnyAssigner
 from clustersift.jobs.model.models import AssignedRows, ClusterModel
 from clustersift.jobs.result import Result
-from clustersift.kernel.assigner import KernelAssigner
-from clustersift.kmeans.assigner import Assigner
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.report.terminal import cluster_text
+from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.wording import counted
 
 METHODS = {
@@ -81,7 +81,7 @@ def cluster_table(
             f"{n_clusters} clusters were asked for, but the table has only "
             f"{counted(dataset.n_rows, 'row')}. Ask for fewer."
         )
-    prepared = dataset.prepare(scaling, n_jobs)
+    prepared = dataset.prepare(TablePreparer(scaling=scaling, n_jobs=n_jobs))
     with warnings.catch_warnings(action="ignore", category=EdgeWarning):  # the result says it
         estimator.fit(prepared.matrix)
     choice = estimator.choice_ or _test_for_groups(estimator, prepared.matrix)
@@ -175,7 +175,7 @@ class ClusterResult(Result):
         return str(_method_of(self.estimator))
 
 
-def _clarity(block: Block, assigner: Assigner | KernelAssigner) -> Array:
+def _clarity(block: Block, assigner: AnyAssigner) -> Array:
     return clarity_of(np.asarray(assigner.distances(LocalRows(block))))
 
 

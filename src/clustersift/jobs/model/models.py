@@ -13,11 +13,11 @@ from clustersift.engine.threads import serial_blas
 from clustersift.engine.vectors import label_counts
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
-from clustersift.kernel.assigner import KernelAssigner
-from clustersift.kmeans.assigner import Assigner
+from clustersift.jobs.model.assigners import AnyAssigner
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
+from clustersift.tables.prepare.surprises import refuse_fractions
 from clustersift.tables.wording import counted, joined
 from clustersift.tables.write.rows import named_apart, write_rows
 
@@ -33,7 +33,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     names: tuple[str, ...]
     sizes: tuple[int, ...]
     recipe: Recipe | None
-    assigner: Assigner | KernelAssigner
+    assigner: AnyAssigner
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -57,7 +57,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
         dataset = open_dataset(table, known=known, **reading)
         if self.recipe is not None:
-            self.recipe.refuse_fractions(dataset.frame(self.columns))
+            refuse_fractions(self.recipe, dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
         names = self.columns if self.recipe is None else self.recipe.output_names
         with serial_blas():

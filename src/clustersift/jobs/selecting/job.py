@@ -30,6 +30,7 @@ from clustersift.selection.base import Selector
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.selection.structure.estimator import StructureSelector
 from clustersift.tables.columns import CATEGORY, DATE, IDENTIFIER, NUMBER, TARGET
+from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.wording import counted, quoted
 
 SAMPLE_ROWS = 10_000
@@ -95,7 +96,7 @@ def select_columns(
             f"{counted(n_usable, 'usable column')}. Ask for fewer."
         )
     known = dataset if target is None else _rows_with_target(dataset, target)
-    prepared = known.prepare(scaling, n_jobs)
+    prepared = known.prepare(TablePreparer(scaling=scaling, n_jobs=n_jobs))
     include = _usable(dataset, [include] if isinstance(include, str) else include)
     picks = pick_from(
         prepared,

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,16 +11,13 @@ from clustersift.engine.arrays import Array, PerRow, even_spans
 from clustersift.engine.frames import frame_rows
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.threads import in_order, thread_count
-from clustersift.errors import InputError
 from clustersift.tables.columns import CATEGORY, NUMBER, Column
 from clustersift.tables.frames import named_columns
 from clustersift.tables.names import positions
-from clustersift.tables.parse.values import as_levels, as_numbers, raw_numbers
+from clustersift.tables.parse.values import as_levels, raw_numbers
 from clustersift.tables.text import CellColumn
-from clustersift.tables.wording import counted, listed, quoted
 
 _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
-_CLEARLY_PERCENT = 5
 
 
 class NumberSteps(Part, frozen=True, tag="numbers"):
@@ -122,11 +118,11 @@ class Recipe(Part, frozen=True, tag="recipe"):
         return frame_rows(frame).matrix(partial(self._matrix, n_jobs=n_jobs), len(self.sources))
 
     def _matrix(self, frame: pd.DataFrame, n_jobs: int | None) -> Array:
-        sources, cells = self.sources, self._cells(frame)
+        sources, cells = self.sources, self.cells(frame)
         matrix = np.empty((len(cells[0]), len(sources)))
         starts = np.searchsorted(sources, np.arange(len(cells) + 1))
         n_threads = thread_count(n_jobs)
-        for run, step in self._steps():
+        for run, step in self.steps():
             out = matrix[:, starts[run.start] : starts[run.stop]]
             if isinstance(step, Levels):
                 keys, _, rows = as_levels(cells[run.start], self.columns[run.start].spelling)
@@ -136,12 +132,19 @@ class Recipe(Part, frozen=True, tag="recipe"):
                 _scale_into(out, [raw_numbers(x, c.spelling) for x, c in pairs], step, n_threads)
         return matrix
 
-    def _cells(self, frame: object) -> list[Any]:
+    def cells(self, frame: object) -> list[CellColumn]:
+        """Find the used columns in a frame."""
         columns = named_columns(frame)
         cells = list(columns.values())
         return [cells[j] for j in positions(self.names, list(columns))]
 
-    def _steps(self) -> Iterator[tuple[slice, NumberSteps | Levels]]:
+    def surprises(self, frame: object) -> list[str]:
+        """Say what a new table holds that the training rows did not. Dask frames are sampled."""
+        from clustersift.tables.prepare.surprises import surprises_in
+
+        return surprises_in(self, frame)
+
+    def steps(self) -> Iterator[tuple[slice, NumberSteps | Levels]]:
         """Yield each category, and each short run of neighbouring number columns."""
         is_number, levels = self._is_number.tolist(), iter(self.levels)
         start = n_numbers = 0
@@ -153,52 +156,6 @@ class Recipe(Part, frozen=True, tag="recipe"):
             yield slice(start, start + max(length, 1)), step
             start, n_numbers = start + max(length, 1), n_numbers + length
 
-    def refuse_fractions(self, frame: object) -> None:
-        """Refuse 0.45 where training had 45%, which is how a workbook stores a percentage."""
-        numbers = [column for column in self.columns if column.role == NUMBER]
-        suspects = [
-            column
-            for column, median in zip(numbers, self.scaling.fill, strict=True)
-            if column.spelling.unit == "%" and abs(median) > _CLEARLY_PERCENT
-        ]
-        if not suspects:
-            return
-        cells = dict(zip(self.names, self._cells(frame_rows(frame).sample), strict=True))
-        for column in suspects:
-            sizes = np.abs(as_numbers(cells[column.name], column.spelling)[0])
-            if np.count_nonzero((sizes > 0) & (sizes < 1)) >= 3 and np.nanmax(sizes) <= 1:
-                raise InputError(
-                    f"The model learnt {quoted(column.name)} in percent, such as 45%, but no value "
-                    "here is above 1, as when a workbook stores 45% as 0.45. Multiply the column "
-                    "by 100, or save the sheet as CSV."
-                )
-
-    def surprises(self, frame: object) -> list[str]:
-        """Say what a new table holds that the training rows did not. Dask frames are sampled."""
-        cells = self._cells(frame_rows(frame).sample)
-        notes, strange, empty = [], [], []
-        for run, step in self._steps():
-            for j, (column, values) in enumerate(zip(self.columns[run], cells[run], strict=True)):
-                if isinstance(step, Levels):
-                    notes += _unseen(column, values, step)
-                    continue
-                numbers, strays = as_numbers(values, column.spelling)
-                filled = numbers[~np.isnan(numbers)]
-                if strays:
-                    notes.append(_filled_note(column, "no number", strays, len(strays)))
-                elif not len(filled):
-                    empty.append(column.name)
-                if 2 * np.count_nonzero(_are_far(filled, step, j)) > len(filled):
-                    strange.append(column.name)
-        if empty:
-            notes.append(f"Every cell of {listed(empty)} is missing, and got the training median.")
-        if strange:
-            notes.append(
-                f"Most values of {listed(strange)} lie far outside the training rows' range. "
-                "Check that the units are the same."
-            )
-        return notes
-
 
 def _scale_into(out: Array, columns: list[Array], steps: NumberSteps, n_threads: int) -> None:
     def fill(span: slice) -> None:
@@ -207,24 +164,3 @@ def _scale_into(out: Array, columns: list[Array], steps: NumberSteps, n_threads:
     length = _TILE_ROWS * _TILE_COLUMNS // (4 * len(columns)) + _TILE_ROWS // 2
     for _ in in_order(fill, even_spans(len(out), length), n_threads):
         pass
-
-
-def _are_far(numbers: Array, steps: NumberSteps, j: int) -> Array:
-    return (numbers < steps.low[j]) | (numbers > steps.high[j])
-
-
-def _unseen(column: Column, cells: CellColumn, levels: Levels) -> list[str]:
-    keys, spelt, rows = as_levels(cells, column.spelling)
-    seen = {*levels.keys, None}
-    new = [j for j, key in enumerate(keys) if key not in seen]
-    if not new:
-        return []
-    count = int(np.bincount(rows)[new].sum())
-    return [_filled_note(column, "a category unseen in training", [spelt[j] for j in new], count)]
-
-
-def _filled_note(column: Column, what: str, cells: Sequence[str], count: int) -> str:
-    return (
-        f"In column {quoted(column.name)}, {counted(count, 'cell')} held {what} and counted as "
-        f"missing: {listed(dict.fromkeys(cells))}."
-    )

@@ -1,0 +1,105 @@
+"""A clustering in plain words."""
+
+import math
+
+from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.explain.clusters.profiles import Profile, Trait
+from clustersift.explain.clusters.rules import Rule
+from clustersift.explain.wording import percent, shortened
+from clustersift.report.findings import LONGEST_NAME, Findings, column_list
+from clustersift.tables.wording import counted, joined
+
+STABLE, FAIRLY_STABLE = 0.85, 0.65
+
+
+def noun_for(explanation: ClusterExplanation) -> str:
+    """Call the clusters groups only where there is evidence that they are."""
+    if explanation.grouped is False:
+        return "segment"
+    return "group" if explanation.is_best else "cluster"
+
+
+def cluster_findings(explanation: ClusterExplanation) -> Findings:
+    """Say what the clusters are, and whether they are real groups."""
+    rows, noun = counted(explanation.n_rows, "row"), noun_for(explanation)
+    clusters = counted(explanation.n_clusters, noun)
+    if explanation.n_clusters == 1:
+        return Findings(f"The {rows} stay together as one {noun}", [], [])
+    columns = column_list(explanation.key_columns[:3])
+    sentences, cautions = [f"The {noun}s differ most in {columns}."], []
+    if explanation.grouped is False:
+        sentences.append(
+            "No gaps were found between them: the rows form one continuum, and the segments cut "
+            "it into convenient parts. They serve to summarise and to target, but they are not "
+            "natural kinds, and rows near a border could go either way."
+        )
+    elif explanation.is_best:
+        sentences.append(
+            "There is evidence of real groups, rather than one continuous cloud of rows."
+        )
+    elif explanation.choice is not None and explanation.n_clusters in explanation.choice.sizes:
+        best = counted(explanation.choice.best, "group")
+        sentences.append(f"Their number was given; left to itself, the search finds {best}.")
+    if explanation.choice is not None and explanation.choice.at_edge:
+        cautions.append(
+            f"The best number of {noun}s is at the edge of the range that was tried, so there "
+            "may be more. Allow a higher maximum to find out."
+        )
+    verb = "fall into" if noun == "group" else "are divided into"
+    return Findings(f"The {rows} {verb} {clusters}", sentences, cautions)
+
+
+def stability_sentence(explanation: ClusterExplanation) -> str:
+    """Say which clusters come back when half of the rows are left out."""
+    stability, noun = explanation.stability.round(2), noun_for(explanation)
+    if math.isnan(stability[0]):
+        return ""
+    shaky = [str(h) for h, value in enumerate(stability) if value < FAIRLY_STABLE]
+    test = "when the analysis is repeated on random halves of the rows"
+    if not shaky:
+        how = "" if stability.min() >= STABLE else "in much the same form "
+        return f"Every {noun} comes back {how}{test}."
+    if len(shaky) == 1:
+        return f"{noun.title()} {shaky[0]} changes a lot {test}, so treat it as tentative."
+    return f"{noun.title()}s {joined(shaky, 8)} change a lot {test}, so treat them as tentative."
+
+
+def border_sentence(explanation: ClusterExplanation) -> str:
+    """Say how many rows could as well be in another cluster."""
+    share = explanation.borderline @ explanation.sizes / explanation.n_rows
+    told = f"{percent(share)} of the rows lie near a border between two {noun_for(explanation)}s."
+    return told if share >= 0.01 else ""
+
+
+def stability_word(stability: float) -> str:
+    """Put a stability into a word, followed by its figure."""
+    if math.isnan(stability):
+        return "too few rows to tell"
+    stability = round(stability, 2)
+    word = "high" if stability >= STABLE else "fair" if stability >= FAIRLY_STABLE else "low"
+    return f"{word} ({percent(stability)})"
+
+
+def against_others(trait: Trait) -> str:
+    """Say what a trait's value is, and what the other rows have."""
+    if trait.statistic == "share":
+        return f"of rows; others {trait.others_text}"
+    what = "average" if trait.statistic == "mean" else "median"
+    return f"{what}; others {'either side' if trait.direction == 'middle' else trait.others_text}"
+
+
+def typical_values(profile: Profile) -> str:
+    """Give a cluster's first few typical amounts in one line."""
+    amounts = [trait for trait in profile.traits if trait.level is None][:3]
+    told = [f"{shortened(trait.label, LONGEST_NAME)}: {trait.value_text}" for trait in amounts]
+    return f"Typical {' · '.join(told)}" if told else ""
+
+
+def rule_sentence(rule: Rule, noun: str) -> str:
+    """Say how well a rule does on unseen rows."""
+    if math.isnan(rule.recall):
+        return "There are too few rows to test this rule."
+    return (
+        f"Finds {percent(rule.recall)} of this {noun}; "
+        f"{percent(rule.precision)} of the rows it finds belong here."
+    )

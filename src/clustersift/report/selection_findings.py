@@ -1,0 +1,128 @@
+"""A selection in plain words."""
+
+import numpy as np
+
+from clustersift.explain.comparisons import Distribution
+from clustersift.explain.selection.explanation import SelectionExplanation, Validation
+from clustersift.explain.wording import percent
+from clustersift.report.findings import Findings, column_list
+from clustersift.tables.wording import counted
+
+SAME_SCORE, NEAR_SCORE = 0.01, 0.04
+
+
+def selection_findings(explanation: SelectionExplanation) -> Findings:
+    """Say which columns matter, and how well they do on unseen rows."""
+    columns, target = explanation.picks.columns, explanation.target_name
+    many = len(columns) > 1
+    part = f"{len(columns):,} of {counted(explanation.n_candidates, 'column')}"
+    opening = "The first three are" if len(columns) > 6 else "They are" if many else "It is"
+    named = f"{opening} {column_list(columns[: 3 if len(columns) > 6 else 6])}."
+    validation = explanation.validation
+    if validation is None:
+        share = percent(min(sum(explanation.picks.adds), 1.0))
+        told = f"The whole selection captures {share} of the table's cluster structure."
+        sentences = [named] if explanation.picks.published else [named, told]
+        return Findings(f"{part} best {'sum' if many else 'sums'} up the table", sentences, [])
+    cautions = _leak_cautions([leak.column for leak in explanation.leaks], str(target))
+    scores = _score_sentence(validation, many)
+    if validation.near_chance:
+        doubt = "That is no better than luck, so do not rely on the picks below."
+        return Findings(f"No columns were found that predict {target}", [scores, doubt], cautions)
+    lost = validation.all_columns - validation.score
+    verb = "predict" if many else "predicts"
+    if len(columns) == explanation.n_candidates:
+        headline = f"{counted(len(columns), 'column')} {verb} {target}"
+    elif lost > NEAR_SCORE:
+        headline = f"{part} {'say' if many else 'says'} most about {target}"
+    else:
+        how = "nearly as well as" if lost > SAME_SCORE else "as well as"
+        how = "better than" if lost < -NEAR_SCORE else how
+        headline = f"{part} {verb} {target} {how} all of them"
+    swing = _swing_sentence(explanation.distribution(columns[0]), column_list(columns[:1]))
+    return Findings(headline, list(filter(None, [named, swing, scores])), cautions)
+
+
+def _swing_sentence(found: Distribution, column: str) -> str:
+    """Say how far the target moves with one column, for a target of two classes or of numbers."""
+    if found.levels and not found.is_rate:
+        return ""
+    values = found.values[:, 1 if found.is_rate else 2]
+    large = [at for at in np.argsort(values) if found.sizes[at] >= 0.02 * found.sizes.sum()]
+    texts = [percent(value) for value in values] if found.is_rate else found.medians
+    if len(large) < 2 or texts[large[0]] == texts[large[-1]]:
+        return ""
+    (low, high), groups = (large[0], large[-1]), found.groups
+    what = f"The median of {found.column}"
+    if found.is_rate:
+        what = f"The share of rows with {found.column} = {found.levels[1]}"
+    return (
+        f"{what} is {texts[high]} where {column} is {groups[high]}, "
+        f"but {texts[low]} where it is {groups[low]}."
+    )
+
+
+def score_text(validation: Validation, score: float) -> str:
+    """Write an accuracy as a percentage, and R² as a number."""
+    return f"{round(score, 3) + 0.0:.3f}" if validation.metric == "R²" else f"{score:.1%}"
+
+
+def score_at(validation: Validation, size: int) -> str:
+    """Write the score of the first `size` picks, if that size was scored."""
+    scores = dict(zip(validation.sizes, validation.scores, strict=True))
+    return score_text(validation, scores[size]) if size in scores else ""
+
+
+def times_picked(explanation: SelectionExplanation, column: str) -> str:
+    """Say in how many folds a column was picked."""
+    n_folds = explanation.n_folds
+    return f"{round(explanation.frequency[column] * n_folds)} of {n_folds}"
+
+
+def adds_text(explanation: SelectionExplanation, position: int) -> str:
+    """Write what one pick adds."""
+    return format(explanation.picks.adds[position], ".3g" if explanation.picks.published else ".1%")
+
+
+def adds_meaning(explanation: SelectionExplanation) -> str:
+    """Say what the figure beside each pick is."""
+    if explanation.picks.published:
+        return "Adds is the column's score under the patent's own criterion."
+    target = explanation.target_name
+    what = "the cluster structure" if target is None else f"the variation in {target}"
+    return f"Adds is the share of {what} that a column explains beyond the ones above it."
+
+
+def metric_meaning(validation: Validation) -> str:
+    """Say what the score is and how it was found."""
+    meaning = (
+        "Balanced accuracy is the share of each class predicted rightly, averaged over classes."
+    )
+    if validation.metric == "R²":
+        meaning = "R² is the share of the target's variance that is predicted; 1 is perfect."
+    return (
+        f"{meaning} It comes from a {validation.model} model in {validation.n_folds}-fold "
+        "cross-validation, with preparation and selection redone inside each fold."
+    )
+
+
+def _leak_cautions(columns: list[str], target: str) -> list[str]:
+    if not columns:
+        return []
+    verb, it = ("alone gives", "it") if len(columns) == 1 else ("each give", "one")
+    return [
+        f"{column_list(columns)} {verb} {target} away. If {it} was made from {target}, or recorded "
+        "after it, ignore that column and select again."
+    ]
+
+
+def _score_sentence(validation: Validation, many: bool) -> str:
+    score, everything, guess = (
+        score_text(validation, value)
+        for value in (validation.score, validation.all_columns, validation.baseline)
+    )
+    return (
+        f"On rows held out from the selection, the {'picks score' if many else 'pick scores'} "
+        f"{score} ({validation.metric}), against {everything} for all columns and {guess} for a "
+        "trivial guess."
+    )
