@@ -17,7 +17,8 @@ from clustersift.engine.arrays import (
     unpacked,
 )
 from clustersift.engine.compiling import compiled
-from clustersift.engine.threads import serial_openmp
+from clustersift.engine.progress import tracked
+from clustersift.engine.threads import in_order, serial_openmp
 
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
 TREE_ROWS = 2048  # searched in one call
@@ -80,6 +81,25 @@ class NeighbourIndex:
     @cached_property
     def _transposed(self) -> Block:
         return sparse.csr_array(self.points.T) if self.is_sparse else self.points.T
+
+
+def nearest_others(index: NeighbourIndex, count: int, n_threads: int) -> tuple[Array, Array]:
+    """Give the distances from each point to its `count` nearest others, ascending, and which."""
+    count, spans = min(count + 1, index.n_points), index.spans(index.n_points)
+    parts = in_order(lambda span: index.nearest(index.points[span], count), spans, n_threads)
+    by_kind = zip(*tracked("Finding neighbours", parts, len(spans)), strict=True)
+    distances, found = map(np.vstack, by_kind)
+    # Among equal points, another may have come first.
+    found = np.where(found == np.arange(len(found))[:, None], found[:, :1], found)
+    return distances[:, 1:], found[:, 1:]
+
+
+def clarity_of(distances: Array) -> Array:
+    """Turn rows' distances to all clusters into clarity: 0 on a border, 1 at the cluster itself."""
+    if distances.shape[1] < 2:
+        return np.ones(len(distances))
+    own, second = np.partition(distances, 1, axis=1)[:, :2].T
+    return 1 - np.divide(own, second, out=np.ones_like(own), where=second > 0)
 
 
 def least_of(squares: Array, count: int) -> tuple[Array, Array]:

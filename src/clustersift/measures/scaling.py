@@ -40,6 +40,16 @@ class Space(Part, frozen=True, tag="space"):
         require(self.limits is None or self.limits.shape == (2, len(self.scale)), "limits")
 
     @property
+    def n_columns(self) -> int:
+        """The number of columns that a row must have."""
+        return len(self.origin)
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates."""
+        return len(self.origin)
+
+    @property
     def dtype(self) -> np.dtype:
         """The type of the coordinates."""
         return np.dtype(np.float32 if self.single else np.float64)

@@ -6,9 +6,8 @@ import numpy as np
 
 from clustersift.engine.arrays import Array, read_only
 from clustersift.engine.compiling import compiled
-from clustersift.engine.progress import tracked
-from clustersift.engine.threads import in_order
 from clustersift.kernel.landmarks import Landmarks
+from clustersift.measures.neighbours import nearest_others
 
 N_NEIGHBOURS = 30
 SPARE_NEIGHBOURS = 2  # so that ties for the last place are settled by us, not by the search
@@ -97,13 +96,8 @@ class Neighbourhoods:
 
 def _search(landmarks: Landmarks, n_threads: int) -> tuple[Array, Array]:
     """Give distances in units of the usual one, rounded so that the table's own leave no trace."""
-    count = min(1 + N_NEIGHBOURS + SPARE_NEIGHBOURS, len(landmarks))
-    spans = landmarks.index.spans(len(landmarks))
-    parts = in_order(
-        lambda span: landmarks.index.nearest(landmarks.points[span], count), spans, n_threads
-    )
-    found = zip(*tracked("Finding neighbours", parts, len(spans)), strict=True)
-    distances, indices = (np.vstack([part[:, 1:] for part in column]) for column in found)
+    count = N_NEIGHBOURS + SPARE_NEIGHBOURS
+    distances, indices = nearest_others(landmarks.index, count, n_threads)
     distances /= np.median(distances[:, -1]) or 1
     distances = np.clip(distances, 1e-15, 1e15, out=distances).astype(np.float32)
     indices = indices.astype(np.int32)

@@ -1,0 +1,1 @@
+"""Which method, which number of clusters, and whether the groups are real."""

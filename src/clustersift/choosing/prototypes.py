@@ -1,0 +1,107 @@
+"""Clusters of any shape, kept as the means of small neighbourhoods so that no row is kept."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from clustersift.choosing.spaces import AnySpace
+from clustersift.engine.arrays import Array, Block, Names, PerRow, label_means
+from clustersift.engine.compiling import compiled
+from clustersift.engine.parts import Part, is_finite, require
+from clustersift.engine.rows import Rows
+from clustersift.measures.neighbours import NeighbourIndex, clarity_of
+
+
+class PrototypeAssigner(Part, frozen=True, tag="prototypes"):
+    """A row joins the cluster of its nearest prototype in `space`.
+
+    `owners` ascends, and gives each prototype's place in `numbers`.
+    """
+
+    space: AnySpace
+    prototypes: Array
+    owners: Array
+    numbers: Array
+
+    def __post_init__(self) -> None:
+        require(is_finite(self.prototypes, 2), "prototypes")
+        require(self.prototypes.shape == (self.owners.size, self.space.width), "prototypes")
+        places = np.arange(self.numbers.size)
+        require(np.array_equal(np.sort(self.numbers), places), "cluster numbers")
+        require(np.array_equal(np.unique(self.owners), places), "clusters")
+        require(self.owners.dtype.kind == self.numbers.dtype.kind == "i", "clusters")
+        require((np.diff(self.owners) >= 0).all(), "clusters")
+
+    @classmethod
+    def of(
+        cls, space: AnySpace, points: Array, labels: Array, neighbours: Array, size: int
+    ) -> Self:
+        """Summarise labelled points by means of about `size`, given each one's nearest others."""
+        labels = np.unique(labels, return_inverse=True)[1]
+        groups = _neighbourhoods(labels, neighbours.astype(np.intp), size)
+        keys, groups = np.unique(labels * len(labels) + groups, return_inverse=True)
+        numbers = np.arange(labels.max() + 1, dtype=np.int32)
+        return cls(space, label_means(points, groups), keys // len(labels), numbers)
+
+    @property
+    def n_columns(self) -> int:
+        """The number of columns that a row must have."""
+        return self.space.n_columns
+
+    def predict(self, rows: Rows, names: Names = None) -> PerRow:
+        """Give each row's cluster."""
+        return rows.per_row(_labels, self, names, dtype=np.int32)
+
+    def coordinates(self, block: Block) -> Array:
+        """Give rows in the space where they were clustered."""
+        return self.space.points(block)
+
+    def assess(self, block: Block) -> Array:
+        """Give each row's clarity, and its distance to the nearest prototype."""
+        points = self.space.points(block)
+        firsts = np.searchsorted(self.owners, np.arange(len(self.numbers)))
+        squares = [
+            np.minimum.reduceat(self.index.squares(points[span]), firsts, axis=1)
+            for span in self.index.spans(len(points))
+        ]
+        distances = np.sqrt(np.vstack(squares))
+        return np.c_[clarity_of(distances), distances.min(axis=1)]
+
+    @cached_property
+    def index(self) -> NeighbourIndex:
+        """The search among the prototypes."""
+        return NeighbourIndex(self.prototypes)
+
+
+def _labels(block: Block, model: PrototypeAssigner, names: Names) -> Array:
+    _, found = model.index.nearest(model.space.points(block, names), 1)
+    return model.numbers[model.owners[found[:, 0]]]
+
+
+@compiled
+def _neighbourhoods(labels: Array, neighbours: Array, size: int) -> Array:
+    """Group each point with near ones of its own cluster. Only a cluster of one stays alone."""
+    groups = np.full(len(labels), -1)
+    members = np.empty(size, np.intp)
+    for i in range(len(labels)):
+        members[0], count = i, 1
+        for j in neighbours[i]:
+            if count < size and groups[j] < 0 and labels[j] == labels[i]:
+                members[count] = j
+                count += 1
+        if groups[i] < 0 and count == size:
+            for j in members:
+                groups[j] = i
+    # The rest join a neighbour's group, or failing that any group of their cluster.
+    spare = np.full(labels.max() + 1, -1)
+    for i in range(len(labels)):
+        spare[labels[i]] = max(spare[labels[i]], groups[i])
+    for i in range(len(labels)):
+        for j in neighbours[i]:
+            if groups[i] < 0 and labels[j] == labels[i]:
+                groups[i] = groups[j]
+    for i in range(len(labels)):
+        if groups[i] < 0:
+            groups[i] = spare[labels[i]] if spare[labels[i]] >= 0 else 0
+    return groups

@@ -1,0 +1,1 @@
+"""A mixture with a full model of each cluster."""
