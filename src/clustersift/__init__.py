@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from clustersift.kmeans.global_kmeans import GlobalKMeans as GlobalKMeans
     from clustersift.kmeans.weighted.estimator import WeightedGlobalKMeans as WeightedGlobalKMeans
     from clustersift.measures.modularity import feature_modularity as feature_modularity
+    from clustersift.mixture.estimator import GlobalMixture as GlobalMixture
     from clustersift.selection.separability.estimator import (
         SeparabilitySelector as SeparabilitySelector,
     )
@@ -27,6 +28,7 @@ _MODULE_OF = {
     "EdgeWarning": "errors",
     "InputError": "errors",
     "GlobalKMeans": "kmeans.global_kmeans",
+    "GlobalMixture": "mixture.estimator",
     "KernelSwarmClustering": "kernel.estimator",
     "SeparabilitySelector": "selection.separability.estimator",
     "StructureSelector": "selection.structure.estimator",

@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from clustersift import (
     GlobalKMeans,
+    GlobalMixture,
     KernelSwarmClustering,
     SeparabilitySelector,
     StructureSelector,
@@ -40,10 +41,15 @@ class Case:
         return self.make(size, **options).fit(X, y if supervised else None)
 
 
-DEFAULT_CLUSTERERS = [Case(GlobalKMeans), Case(WeightedGlobalKMeans), Case(KernelSwarmClustering)]
+DEFAULT_CLUSTERERS = [
+    Case(GlobalKMeans),
+    Case(WeightedGlobalKMeans),
+    Case(GlobalMixture),
+    Case(KernelSwarmClustering),
+]
 DEFAULT_SELECTORS = [Case(SeparabilitySelector), Case(StructureSelector)]
 DEFAULTS = DEFAULT_CLUSTERERS + DEFAULT_SELECTORS
-ALL = DEFAULTS + [Case(case.kind, published=True) for case in DEFAULTS[1:]]
+ALL = DEFAULTS + [Case(c.kind, published=True) for c in DEFAULTS if hasattr(c.kind, "as_published")]
 CLUSTERERS = [case for case in ALL if not case.selects]
 SELECTORS = [case for case in ALL if case.selects]
 

@@ -98,6 +98,9 @@ def test_bad_values_are_named(case, bad):
     clean = frame.copy()
     frame.loc[7, "income"] = bad
     if np.isnan(bad) and case.make(3).__sklearn_tags__().input_tags.allow_nan:
+        if not case.selects:  # the mixture leaves the cell out
+            assert same_groups(case.fit(4, frame).labels_, y)
+            return
         clean.loc[7, "income"] = frame["income"].median()
         assert fingerprint(case.fit(3, frame, y)) == fingerprint(case.fit(3, clean, y))
         return

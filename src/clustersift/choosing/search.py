@@ -24,6 +24,13 @@ class Labeller(Protocol):
     @property
     def n_columns(self) -> int: ...
 
+    @property
+    def centres(self) -> Array:
+        """A point for each cluster, by which those of equal size are numbered."""
+
+    def keeping(self, places: Array) -> "Labeller":
+        """Give some of the clusters, numbered in this order. The others' rows join those."""
+
     def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""
 

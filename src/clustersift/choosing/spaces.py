@@ -2,6 +2,6 @@
 
 from typing import TypeAlias
 
-from clustersift.measures.scaling import Space
+from clustersift.mixture.space import Warp
 
-AnySpace: TypeAlias = Space
+AnySpace: TypeAlias = Warp

@@ -86,13 +86,19 @@ def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     return rows
 
 
+def is_numeric(dtype: np.dtype) -> bool:
+    """Tell a type of numbers, in NumPy, pandas or polars."""
+    if hasattr(dtype, "kind"):
+        return dtype.kind in "biufc"
+    return dtype.is_numeric() or str(dtype) == "Boolean"
+
+
 def _refuse_text_columns(X: pd.DataFrame) -> None:
     """Name a frame's column that is not numeric, which scikit-learn's own error does not."""
     if not (hasattr(X, "columns") and hasattr(X, "dtypes")):
         return
     for name, dtype in zip(X.columns, X.dtypes, strict=True):
-        numeric = dtype.kind in "biufc" if hasattr(dtype, "kind") else not dtype.is_temporal()
-        if numeric and str(dtype) not in ("String", "Categorical"):
+        if is_numeric(dtype):
             continue
         if is_lazy(X) or getattr(dtype, "kind", "O") != "O" or not _converts(X[name]):
             raise InputError(

@@ -23,6 +23,16 @@ def uniform_rows(n_rows: int, size: int, rng: np.random.Generator | int = 0) -> 
     return np.sort(np.random.default_rng(rng).choice(n_rows, size, replace=False))
 
 
+def present_rows(
+    n_rows: int, weights: PerRow | None, size: int, rng: np.random.Generator
+) -> tuple[Array, int]:
+    """Draw `size` rows as if those of weight 0 were absent. Also count the others."""
+    if weights is None:
+        return uniform_rows(n_rows, size, rng), n_rows
+    present = np.flatnonzero(np.asarray(weights))
+    return present[uniform_rows(len(present), size, rng)], len(present)
+
+
 def weighted_rows(weights: Array, size: int, rng: np.random.Generator) -> Array:
     """Draw up to `size` rows of a weighted sample, such that they need no weights."""
     chosen = np.flatnonzero(weights)

@@ -55,8 +55,10 @@ def entries(vector: PerRow, numbers: Array) -> Array:
     return np.asarray(vector[numbers])
 
 
-def label_counts(labels: PerRow, n_labels: int) -> Array:
-    """Count the rows that have each label."""
+def label_counts(labels: PerRow, n_labels: int, weights: PerRow | None = None) -> Array:
+    """Count the rows that have each label, or add up their weights."""
+    if weights is not None:
+        return vector_rows(labels).summarise(_label_weights, n_labels, aligned=(weights,))
     return sum(
         each_chunk(partial(np.bincount, minlength=n_labels), labels), np.zeros(n_labels, int)
     )
@@ -76,3 +78,7 @@ def coded(function: Callable[[Array], Array], vector: PerRow) -> PerRow:
     if is_lazy(vector):
         return vector.map_blocks(function, meta=np.empty(0, np.intp))
     return function(np.asarray(vector))
+
+
+def _label_weights(block: Array, weights: Array, n_labels: int) -> Array:
+    return np.bincount(block[:, 0].astype(np.intp), weights, n_labels)

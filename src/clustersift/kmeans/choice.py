@@ -1,7 +1,7 @@
 """Which number of clusters is best, and whether the rows form groups at all."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from clustersift.engine.arrays import Array, Block
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.choice_scores import ScoredPartition, judge_path, usefulness
 from clustersift.kmeans.partition import Points
-from clustersift.measures.grouping.signs import falls_apart, has_groups
+from clustersift.kmeans.search.path import centre_path
+from clustersift.measures.separation import has_groups
 
 SIZES_TO_SEARCH = (2, 3, 4, 6, 10, 16)
 FEWEST_ROWS_PER_CLUSTER = 3
@@ -39,6 +40,20 @@ class ClusterChoice:
     sizes: tuple[int, ...]
     scores: tuple[float, ...]
     at_edge: bool
+
+    @classmethod
+    def of(cls, scores: Mapping[int, float], most: int, grouped: bool = True) -> "ClusterChoice":
+        """Take the best of some scores. If that k is above `most`, take the edge of the range."""
+        sizes = tuple(sorted(k for k in scores if k <= most))
+        if not sizes:
+            return cls(1, False, (), (), False)
+        at_edge = max(scores, key=scores.__getitem__) > most
+        best = sizes[-1] if at_edge else max(sizes, key=scores.__getitem__)
+        return cls(best, grouped, sizes, tuple(scores[k] for k in sizes), at_edge and grouped)
+
+    def preferring(self, best: int) -> "ClusterChoice":
+        """Give the same scores with another winner."""
+        return replace(self, best=best, at_edge=self.at_edge and best == self.best)
 
     @property
     def ranked(self) -> tuple[int, ...]:
@@ -95,6 +110,11 @@ def _look_past_edge(
     if last.error == 0:
         return best, False
     loosest = points.matrix[last.loosest], points.weights[last.loosest]
-    if last.silhouette > CLEAR_SILHOUETTE and falls_apart(*loosest, rng):
+    if last.silhouette > CLEAR_SILHOUETTE and _falls_apart(*loosest, rng):
         return len(trials) if last.silhouette >= trials[best - 1].silhouette else best, True
     return best, best == len(trials)
+
+
+def _falls_apart(points: Block, weights: Array, rng: np.random.Generator) -> bool:
+    halves = Points(points, weights).nearest(centre_path(points, 2, rng, weights)[-1])
+    return has_groups(points, weights, [halves], rng)

@@ -1,7 +1,10 @@
 """What every clusterer shares."""
 
 import warnings
+from typing import TypeVar
 
+import numpy as np
+from msgspec.structs import replace
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -10,12 +13,16 @@ from sklearn.base import (
 )
 from sklearn.exceptions import ConvergenceWarning
 
-from clustersift.engine.arrays import MatrixLike, PerRow
+from clustersift.engine.arrays import Array, MatrixLike, PerRow
 from clustersift.engine.inputs import column_names, new_rows
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import Rows
+from clustersift.engine.vectors import coded
 from clustersift.errors import EdgeWarning, InputError
+from clustersift.kmeans.assigner import numbers_by_size
 from clustersift.measures.moments import ColumnSummary, training_rows
+
+Draft = TypeVar("Draft")
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -26,11 +33,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         rows = new_rows(self, X)
         return self.assigner_.predict(rows, column_names(self))
 
-    def _training_rows(self, X: MatrixLike) -> tuple[Rows, ColumnSummary]:
+    def _training_rows(self, X: MatrixLike, allow_nan: bool = False) -> tuple[Rows, ColumnSummary]:
         check_whole("n_clusters", self.n_clusters, 1, also=["auto"])
         check_whole("max_clusters", self.max_clusters, 1)
-        check_whole("max_iter", self.max_iter, 1)
-        rows, columns = training_rows(self, X)
+        check_whole("max_iter", getattr(self, "max_iter", 1), 1)
+        rows, columns = training_rows(self, X, allow_nan)
         if self.n_clusters != "auto" and self.n_clusters > rows.n_rows:
             raise InputError(
                 f"n_clusters={self.n_clusters} is more than the number of rows "
@@ -46,3 +53,11 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
         if self.n_clusters != "auto" and self.n_clusters_ < self.n_clusters:
             message = f"Found {self.n_clusters_} of the {self.n_clusters} clusters asked for"
             warnings.warn(f"{message}: {cause}.", ConvergenceWarning, stacklevel=4)
+
+
+def numbered_by_size(
+    draft: Draft, labels: PerRow, sizes: Array, centres: Array
+) -> tuple[Draft, PerRow]:
+    """Renumber a part whose `numbers` ascend from 0, and the labels that it gave."""
+    numbers = numbers_by_size(centres, sizes)
+    return replace(draft, numbers=numbers), coded(numbers.take, labels).astype(np.int32)  # type: ignore[type-var]

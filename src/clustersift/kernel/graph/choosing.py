@@ -6,13 +6,12 @@ from clustersift.engine.arrays import Array
 from clustersift.kernel.graph.links import Neighbourhoods
 from clustersift.kernel.graph.tuning import WidthTrial, WidthTrials
 from clustersift.kmeans.choice import ClusterChoice
-from clustersift.measures.grouping.signs import has_groups
+from clustersift.measures.separation import has_groups
 
 FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
 LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
-COHESION_POWER = 0.05
+COHESION_POWER = 0.08
 PLAIN_RATIO = 0.05  # a partition as clear as this stands, however many pieces it has
-CERTAIN_RATIO = 0.01  # chance gaps along a thin cloud rarely get below this
 PIECE_EIGENVALUE = 1e-4  # that of a piece of the graph which only a bridge holds
 TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
 
@@ -25,20 +24,20 @@ def choose_count(
     ahead = min(max(most + most // 2, LOOK_AHEAD), len(copies))
     trials = WidthTrials(near, copies, FEW_CLUSTERS, ahead, n_threads)
     found = {k: trials.best(k) for k in range(2, ahead + 1)}
-    scores = {k: _score(trial, k) for k, trial in found.items()}
+    scores = {k: eigengap_score(trial, k) for k, trial in found.items()}
     ranked = sorted(scores, key=lambda k: -scores[k])
     sizes, gap_ratio = tuple(range(2, most + 1)), found[ranked[0]].gap_ratio
     if gap_ratio > PLAIN_RATIO and trials.plainest.eigenvalues[ahead] < PIECE_EIGENVALUE:
         best, grouped = most, True  # the graph has more pieces than were looked for
     else:
         partitions = [found[k].spectrum.rough_labels(k) for k in ranked[:TESTED_PARTITIONS]]
-        grouped = gap_ratio < CERTAIN_RATIO or _shows_groups(near, numbers, weights, partitions)
+        grouped = gap_ratio < PLAIN_RATIO or _shows_groups(near, numbers, weights, partitions)
         best = min(ranked[0], most) if grouped else max(sizes, key=scores.__getitem__)
     at_edge = grouped and best == most < len(copies)
     return ClusterChoice(best, grouped, sizes, tuple(scores[k] for k in sizes), at_edge)
 
 
-def _score(trial: WidthTrial, n_clusters: int) -> float:
+def eigengap_score(trial: WidthTrial, n_clusters: int) -> float:
     """Of two clear partitions, prefer the one whose clusters are harder to split again."""
     cohesion = min(trial.spectrum.eigenvalues[n_clusters], 1)
     return float((1 - trial.gap_ratio) * cohesion**COHESION_POWER)

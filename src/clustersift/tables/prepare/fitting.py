@@ -26,7 +26,11 @@ _NO_LIMIT = np.finfo(np.float64).max
 
 
 def fit_recipe(
-    cells: Mapping[str, CellColumn], columns: Sequence[Column], scaling: str, n_threads: int
+    cells: Mapping[str, CellColumn],
+    columns: Sequence[Column],
+    scaling: str,
+    coded: bool,
+    n_threads: int,
 ) -> tuple[Recipe, list[str]]:
     """Give the recipe for these used columns, and notes on what it does."""
     numeric = [column for column in columns if column.role == NUMBER]
@@ -42,6 +46,10 @@ def fit_recipe(
     steps = NumberSteps(*np.hstack([np.empty((6, 0)), *(astuple(part) for part, _ in blocks)]))
     has_gaps, has_wild, size = np.hstack([np.empty((3, 0)), *(facts for _, facts in blocks)])
     names = np.array([column.name for column in numeric], dtype=object)
+    if coded:
+        gappy = [column.name for column in columns if column.n_missing]
+        notes = _note("Left the gaps in {} unfilled: a row is placed by the cells it has.", gappy)
+        return Recipe(tuple(columns), steps, tuple(levels.values()), coded), notes
     notes = _note("Filled the gaps in {} with the median.", names[has_gaps > 0])
     if scaling == "none" or (scaling == "unless_shared" and _share_a_unit(size, len(levels))):
         steps = _filling_only(steps)

@@ -39,6 +39,9 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     scaling : {"standard", "unless_shared", "none"}
         "none" only fills gaps. "unless_shared" does the same if the columns evidently share one
         unit, as pixels or gene counts do; use it before selecting columns.
+    encoding : {"indicators", "codes"}
+        "codes" is for `GlobalMixture`: numbers stay as they are, a category becomes one column of
+        codes, and a gap becomes NaN. `scaling` is then unused.
     guess_codes : bool
         Whether numbers such as -999 are taken as missing where they stand apart.
     columns : sequence of Column, optional
@@ -64,6 +67,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         roles: Mapping[str, str] | None = None,
         ignore: Sequence[str] = (),
         scaling: str = "standard",
+        encoding: str = "indicators",
         guess_codes: bool = True,
         columns: Sequence[Column] | None = None,
         n_jobs: int | None = None,
@@ -71,6 +75,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         self.roles = roles
         self.ignore = ignore
         self.scaling = scaling
+        self.encoding = encoding
         self.guess_codes = guess_codes
         self.columns = columns
         self.n_jobs = n_jobs
@@ -78,6 +83,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
     def fit(self, X: MatrixLike, y: object = None) -> "TablePreparer":
         """Learn roles and steps from a frame or an array. A Dask frame is sampled."""
         check_choice("scaling", self.scaling, ["standard", "unless_shared", "none"])
+        check_choice("encoding", self.encoding, ["indicators", "codes"])
         rows = frame_rows(self._checked(X))
         X, row_numbers = rows.sample, rows.sample.index.to_numpy() if rows.is_lazy else None
         cells = named_columns(X)
@@ -100,7 +106,8 @@ class TablePreparer(TransformerMixin, BaseEstimator):
             raise InputError(_nothing_usable(self.columns_, X.shape[0]))
         found = positions([column.name for column in used], self._names)
         cells = {c.name: cells[self._names[j]] for c, j in zip(used, found, strict=True)}
-        self.recipe_, steps = fit_recipe(cells, used, self.scaling, thread_count(self.n_jobs))
+        coded, n_threads = self.encoding == "codes", thread_count(self.n_jobs)
+        self.recipe_, steps = fit_recipe(cells, used, self.scaling, coded, n_threads)
         self.notes_ = (*notes, *steps)
         return self
 

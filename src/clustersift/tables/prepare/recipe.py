@@ -1,6 +1,6 @@
 """Frozen preparation: plain numbers and strings that turn any later table into the same matrix."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,7 +14,7 @@ from clustersift.engine.threads import in_order, thread_count
 from clustersift.tables.columns import CATEGORY, NUMBER, Column
 from clustersift.tables.frames import named_columns
 from clustersift.tables.names import positions
-from clustersift.tables.parse.values import as_levels, raw_numbers
+from clustersift.tables.parse.values import as_levels, raw_numbers, without_codes
 from clustersift.tables.text import CellColumn
 
 _TILE_COLUMNS, _TILE_ROWS = 64, 4096  # a tile stays in the cache through all steps
@@ -71,6 +71,11 @@ class Levels(Part, frozen=True, tag="category"):
         found = np.array([place.get(key, -1) for key in keys], dtype=np.intp)[:, None]
         return np.where(found < 0, self.shares, found == np.arange(len(self.shares)))
 
+    def codes(self, keys: Sequence[str | None]) -> Array:
+        """Give each key's code, in a column. Values without a 0/1 column share the last code."""
+        place: dict[str | None, int] = {key: j for j, key in enumerate(self.keys)}
+        return np.minimum([[place.get(key, np.nan)] for key in keys], len(self.shares))
+
 
 class Recipe(Part, frozen=True, tag="recipe"):
     """What `TablePreparer` learnt. Columns are found by name, and read as they were then."""
@@ -78,6 +83,8 @@ class Recipe(Part, frozen=True, tag="recipe"):
     columns: tuple[Column, ...]  # the used ones, in the file's order
     scaling: NumberSteps  # of those that are numbers
     levels: tuple[Levels, ...]  # of those that are categories
+    # Numbers stay as they are, a category is one column of codes, and a gap is NaN.
+    coded: bool = False
 
     def __post_init__(self) -> None:
         roles = [column.role for column in self.columns]
@@ -94,7 +101,8 @@ class Recipe(Part, frozen=True, tag="recipe"):
     def sources(self) -> Array:
         """For each output column, the index in `names` of the column that it comes from."""
         widths = np.ones(len(self.columns), dtype=int)
-        widths[~self._is_number] = [len(levels.labels) for levels in self.levels]
+        if not self.coded:
+            widths[~self._is_number] = [len(levels.labels) for levels in self.levels]
         return np.repeat(np.arange(len(widths)), widths)
 
     @property
@@ -103,11 +111,16 @@ class Recipe(Part, frozen=True, tag="recipe"):
         levels = iter(self.levels)
         names: list[str] = []
         for column in self.columns:
-            if column.role == NUMBER:
+            if column.role == NUMBER or self.coded:
                 names.append(column.name)
             else:
                 names += [f"{column.name}={label}" for label in next(levels).labels]
         return tuple(names)
+
+    @property
+    def categorical(self) -> Array:
+        """The places of the output's columns that hold codes."""
+        return np.flatnonzero(~self._is_number & self.coded)
 
     @property
     def _is_number(self) -> Array:
@@ -126,10 +139,11 @@ class Recipe(Part, frozen=True, tag="recipe"):
             out = matrix[:, starts[run.start] : starts[run.stop]]
             if isinstance(step, Levels):
                 keys, _, rows = as_levels(cells[run.start], self.columns[run.start].spelling)
-                out[:] = step.indicators(keys).take(rows, axis=0)
+                out[:] = (step.codes if self.coded else step.indicators)(keys).take(rows, axis=0)
             else:
                 pairs = zip(cells[run], self.columns[run], strict=True)
-                _scale_into(out, [raw_numbers(x, c.spelling) for x, c in pairs], step, n_threads)
+                numbers = [raw_numbers(x, c.spelling) for x, c in pairs]
+                _fill(out, numbers, _finite if self.coded else step.apply, n_threads)
         return matrix
 
     def cells(self, frame: object) -> list[CellColumn]:
@@ -157,9 +171,13 @@ class Recipe(Part, frozen=True, tag="recipe"):
             start, n_numbers = start + max(length, 1), n_numbers + length
 
 
-def _scale_into(out: Array, columns: list[Array], steps: NumberSteps, n_threads: int) -> None:
+def _finite(tile: Array) -> Array:
+    return without_codes(tile, ())
+
+
+def _fill(out: Array, columns: list[Array], step: Callable[[Array], Array], n_threads: int) -> None:
     def fill(span: slice) -> None:
-        out[span] = steps.apply(np.array([column[span] for column in columns], dtype=np.float64)).T
+        out[span] = step(np.array([column[span] for column in columns], dtype=np.float64)).T
 
     length = _TILE_ROWS * _TILE_COLUMNS // (4 * len(columns)) + _TILE_ROWS // 2
     for _ in in_order(fill, even_spans(len(out), length), n_threads):

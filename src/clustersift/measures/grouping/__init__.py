@@ -1,1 +1,0 @@
-"""Whether rows form groups at all."""

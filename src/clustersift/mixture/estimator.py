@@ -1,0 +1,218 @@
+"""`GlobalMixture`."""
+
+import copy
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from clustersift.engine.arrays import MatrixLike, PerRow, Seed
+from clustersift.engine.inputs import column_names, new_rows
+from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
+from clustersift.engine.rows import Rows
+from clustersift.engine.threads import serial_blas
+from clustersift.engine.vectors import label_counts, row_weights
+from clustersift.errors import InputError
+from clustersift.kmeans.choice import ClusterChoice
+from clustersift.kmeans.clusterer import Clusterer, numbered_by_size
+from clustersift.measures.separation import has_groups
+from clustersift.mixture.assigner import on_all_rows
+from clustersift.mixture.frames import level_counts, preparer_for
+from clustersift.mixture.search import MOST_AXES, MixtureSample
+
+SAMPLE_ROWS, ROWS_PER_CLUSTER = 3000, 100
+BREADTHS = (1, MOST_AXES)
+MOST_FULL_PASSES = 10
+TESTED_PARTITIONS = 5
+
+
+class GlobalMixture(Clusterer):
+    """A full model of each cluster: covariances for numbers, and frequencies for categories.
+
+    Global k-means gives the starts, so there are no random restarts. A missing cell is left out of
+    the likelihood and is never filled. The search runs on a sample, and a few passes over all rows
+    finish it. A pass costs rows x clusters x the square of at most 20 coordinates.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default=8
+        With "auto", the best k up to `max_clusters`, or 1 if the rows form no groups.
+    max_clusters : int, default=20
+        The largest k that "auto" tries.
+    categorical : sequence of int or None, default=None
+        The places of columns whose numbers are codes 0, 1, 2, ... of categories. In a frame,
+        columns of text or categories need no mention.
+    robust : bool, default=True
+        Guard the model: shorten long tails, draw each covariance toward the pooled one, give ties
+        a width, keep columns without groups from steering, and use 20 principal components of
+        more numbers than that. False gives the textbook's model, of at most 200 numbers.
+    max_iter : int, default=100
+        The most steps of EM after the search.
+    tol : float, default=2e-4
+        EM stops when a step gains less than this, in nats for each row.
+    random_state : int, Generator, RandomState or None, default=0
+    n_jobs : int or None, default=None
+        Threads; None means all usable cores. The result does not depend on it.
+
+    Attributes
+    ----------
+    labels_ : array of shape (n_rows,)
+        Each row's likeliest cluster, numbered from 0 by falling size. Lazy for Dask input.
+    n_clusters_ : int
+    weights_ : array of shape (n_clusters_,)
+        Each cluster's share.
+    cluster_centers_ : array of shape (n_clusters_, n_columns)
+        Each cluster's middle in the columns' own units, and NaN for a category.
+    steering_ : array of bool, shape (n_columns,)
+        The columns in which the clusters may differ.
+    n_iter_ : int
+    choice_ : ClusterChoice or None
+        With "auto", the score of each k and whether there are groups at all.
+    assigner_ : MixtureAssigner
+        The plain arrays behind `predict`. `assigner_.mixture` has the means, covariances and
+        frequencies, in the coordinates of `assigner_.space`.
+    preparer_ : TablePreparer or None
+        What coded a frame of mixed columns. The attributes above count the columns that it uses.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        max_clusters: int = 20,
+        categorical: Sequence[int] | None = None,
+        robust: bool = True,
+        max_iter: int = 100,
+        tol: float = 2e-4,
+        random_state: Seed = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.categorical = categorical
+        self.robust = robust
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    @serial_blas()
+    def fit(self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None) -> Self:
+        """Cluster the rows of X: an array, a mixed frame, a memory map or a Dask collection."""
+        check_choice("robust", self.robust, [True, False])
+        check_real("tol", self.tol, 0)
+        rng = generator(self.random_state)
+        self.preparer_ = preparer_for(X, self.categorical, self.n_jobs)
+        rows, _ = self._training_rows(self._coded(X), allow_nan=True)
+        if rows.is_sparse:
+            raise InputError(
+                "GlobalMixture takes no sparse matrix. Make it dense, or use cluster_table."
+            )
+        categorical = self.categorical
+        if self.preparer_ is not None:
+            categorical = self.preparer_.recipe_.categorical
+        weights = row_weights(sample_weight, rows)
+        most = self.max_clusters if isinstance(self.n_clusters, str) else self.n_clusters
+        size, n_levels = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * most), level_counts(rows, categorical)
+        sample = MixtureSample(rows, weights, n_levels, size, rng, self.robust)
+
+        self._search: tuple[MixtureSample, Rows, PerRow | None] | None = sample, rows, weights
+        self.choice_ = _choose(sample, most) if self.n_clusters == "auto" else None
+        self._fit_at(most if self.choice_ is None else self.choice_.n_clusters)
+        self._warn_of_shortfall(f"there are only {self.n_clusters_} distinct rows to the model")
+        return self
+
+    def at(self, n_clusters: int) -> Self:
+        """Give the model for another k, from the sample and the starts that this fit has made.
+
+        It labels the training rows, which must not have changed. A pickle does not keep them.
+        """
+        check_is_fitted(self)
+        check_whole("n_clusters", n_clusters, 1)
+        other = copy.copy(self)
+        other.n_clusters, other.choice_, other._search = n_clusters, None, self._search
+        with serial_blas():
+            other._fit_at(n_clusters)
+        return other
+
+    def predict(self, X: MatrixLike) -> PerRow:
+        """Give each row's likeliest cluster. The result is lazy if X is."""
+        return super().predict(self._coded(X))
+
+    def predict_proba(self, X: MatrixLike) -> PerRow:
+        """Give each row's probability of each cluster."""
+        rows = new_rows(self, self._coded(X))
+        return self.assigner_.memberships(rows, column_names(self))
+
+    def transform(self, X: MatrixLike) -> PerRow:
+        """As `predict_proba`, for a pipeline."""
+        return self.predict_proba(X)
+
+    def score_samples(self, X: MatrixLike) -> PerRow:
+        """Give the log-likelihood of each row's known cells, in the columns' own units."""
+        rows = new_rows(self, self._coded(X))
+        return self.assigner_.log_likelihoods(rows, column_names(self))
+
+    def score(
+        self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None
+    ) -> float:
+        """Give the rows' mean log-likelihood."""
+        return float(np.average(np.asarray(self.score_samples(X)), weights=sample_weight))
+
+    def bic(self, X: MatrixLike) -> float:
+        """Give the Bayesian information criterion. Lower is better."""
+        logs, space = np.asarray(self.score_samples(X)), self.assigner_.space
+        n_parameters = self.n_clusters_ * space.n_parameters - 1 + space.n_shared_parameters
+        return float(n_parameters * np.log(len(logs)) - 2 * logs.sum())
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, object]:
+        state = super().__getstate__()
+        return state | {"_search": None} if "_search" in state else state
+
+    def _coded(self, X: MatrixLike) -> MatrixLike:
+        preparer = getattr(self, "preparer_", None)
+        return X if preparer is None else preparer.transform(X)
+
+    def _fit_at(self, n_clusters: int) -> None:
+        if self._search is None:
+            raise InputError("A pickled model holds no training rows. Fit it again to use `at`.")
+        sample, rows, weights = self._search
+        far = sample.far_groups(n_clusters, strays=True)
+        fit = sample.best_fit(n_clusters - len(far), BREADTHS, tol=self.tol, max_iter=self.max_iter)
+        passes = min(self.max_iter, MOST_FULL_PASSES)
+        draft, self.n_iter_ = on_all_rows(sample, fit, far, rows, weights, self.tol, passes)
+        labels = draft.predict(rows)
+        if not (sizes := label_counts(labels, len(draft.numbers), weights)).all():
+            draft, sizes = draft.keeping(np.flatnonzero(sizes)), sizes[sizes > 0]
+            labels = draft.predict(rows)
+        self.assigner_, self.labels_ = numbered_by_size(draft, labels, sizes, draft.centres)
+        mixture, space = self.assigner_.mixture, self.assigner_.space
+        order = np.argsort(self.assigner_.numbers)
+        self.weights_, self.cluster_centers_ = (
+            mixture.shares[order],
+            space.restore(mixture.means)[order],
+        )
+        self.n_clusters_ = self._n_features_out = len(order)
+        steering = np.r_[space.numbers.columns, space.categories.columns]
+        self.steering_ = np.isin(np.arange(rows.n_columns), steering)
+
+
+def _choose(sample: MixtureSample, most: int) -> ClusterChoice:
+    """Take the k of most evidence, if the rows show groups at all."""
+    n_far = min(len(sample.far.groups), most - 1)
+    path = sample.path(most + 1 - n_far, lambda k: sample.best_fit(k, BREADTHS).mixture)
+    likeliest = max(path.values(), key=lambda level: level.evidence)
+    partitions = [level.labels for level in (likeliest, *path.values())][:TESTED_PARTITIONS]
+    is_split = has_groups(sample.table, sample.weights, partitions, np.random.default_rng(0))
+    if n_far and not is_split:
+        path = {1: path[1]}
+    scores = {k + n_far: level.evidence for k, level in path.items() if k + n_far > 1}
+    return ClusterChoice.of(scores, most, is_split or n_far > 0)
