@@ -1,11 +1,15 @@
 """What is known about a column: how its cells are spelt, and what it is for."""
 
+from typing import TypeAlias
+
 from clustersift.engine.parameters import check_choice
 from clustersift.engine.parts import Part
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
 TEXT, CONSTANT, IGNORED, TARGET = "text", "constant", "ignored", "target"
 ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED, TARGET)
+
+Scale: TypeAlias = tuple[tuple[str, ...], ...]  # rising steps, each with its words
 
 
 class Spelling(Part, frozen=True, eq=True, tag="spelling"):
@@ -14,11 +18,15 @@ class Spelling(Part, frozen=True, eq=True, tag="spelling"):
     kind: str = TEXT  # number, date or text
     decimal: str = "."  # settles 1,234 and 1.234
     unit: str = ""  # the sign or word beside each number
-    day_first: bool = False  # settles 01/02/2024
+    day_first: bool | None = False  # settles 01/02/2024; None if nothing has shown the order
     missing_codes: tuple[float, ...] = ()
     missing_words: tuple[str, ...] = ()  # besides the usual ones
     real_words: tuple[str, ...] = ()  # usual ones that are values here, such as NA for Namibia
-    keep_case: bool = False  # AA, Aa and aa are three values
+    keep_case: bool = False  # AA, Aa and aa are three values, and 3.1 and 3.10 two
+    shorthand: bool = True  # <5, 1,000+ and 1.2M are amounts
+    fractions: bool = False  # 45% is 0.45, as the other cells have it
+    scale: Scale = ()  # answers that count as 1, 2, 3 and so on
+    ticked: bool = False  # a box, where a blank means no
 
     def __post_init__(self) -> None:
         check_choice("A column's kind", self.kind, (NUMBER, DATE, TEXT))

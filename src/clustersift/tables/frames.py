@@ -1,25 +1,28 @@
 """Frames of any library as named columns."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustersift.tables.names import distinct_names
-from clustersift.tables.text import TEXT_DTYPE, CellColumn, as_pandas
+from clustersift.tables.names import UNNAMED, distinct_names
+from clustersift.tables.text import TEXT_DTYPE, CellColumn, as_pandas, cell_text
 
 
 def is_frame(table: object) -> bool:
     """Tell a pandas, polars, Arrow or Dask table from an array."""
-    return hasattr(table, "columns")
+    return hasattr(table, "collect_schema") or hasattr(table, "columns")
 
 
 def to_pandas(table: object) -> pd.DataFrame:
     """Give a polars or Arrow table to pandas. Integers stay exact, although some are missing."""
     if isinstance(table, pd.DataFrame):
         return table
+    if hasattr(table, "collect"):  # a polars LazyFrame
+        table = table.collect()
     arrow = table if isinstance(table, pa.Table) else pa.table(table)
     names = distinct_names(arrow.column_names)
     return assembled(dict(zip(names, map(pandas_column, arrow.columns), strict=True)))
@@ -30,15 +33,48 @@ def pandas_column(column: pa.ChunkedArray) -> CellColumn:
     kind = column.type
     if pa.types.is_dictionary(kind):
         plain = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
-        chunks = [chunk.dictionary.cast(plain).take(chunk.indices) for chunk in column.chunks]
-        return pandas_column(pa.chunked_array(chunks, plain))
+        parts = [
+            pa.DictionaryArray.from_arrays(
+                chunk.indices.cast(pa.int32()), chunk.dictionary.cast(plain), ordered=kind.ordered
+            )
+            for chunk in column.chunks
+        ]
+        return pa.chunked_array(parts, pa.dictionary(pa.int32(), plain, kind.ordered)).to_pandas()
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return TEXT_DTYPE.__from_arrow__(column.cast(pa.large_string()))
     if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not column.null_count):
         return column.to_numpy()
-    if pa.types.is_integer(kind) or pa.types.is_nested(kind):
+    if pa.types.is_integer(kind) or pa.types.is_nested(kind) or pa.types.is_decimal(kind):
         return pd.arrays.ArrowExtensionArray(column)
     return column.to_pandas()
+
+
+def is_nested(cells: CellColumn) -> bool:
+    """Tell a column whose cells are lists or records."""
+    dtype = getattr(cells, "dtype", None)
+    if isinstance(dtype, pd.ArrowDtype):
+        return pa.types.is_nested(dtype.pyarrow_dtype)
+    first = next((c for c in cells if cell_text(c)), None) if dtype == np.dtype("O") else None
+    return isinstance(first, list | tuple | dict | np.ndarray)
+
+
+def as_nested(cells: CellColumn) -> CellColumn:
+    """Give lists or records in Arrow's form, if they are of one type."""
+    if not isinstance(cells.dtype, pd.ArrowDtype):
+        with suppress(pa.ArrowException, OverflowError):
+            return pd.arrays.ArrowExtensionArray(pa.array(cells, from_pandas=True))
+    return cells
+
+
+def index_columns(index: pd.Index) -> dict[str, CellColumn]:
+    """Give the levels of an index that say something: those with a name, or with labels."""
+    levels = [index.get_level_values(j) for j in range(index.nlevels)]
+    named = [None if str(level.name).startswith("__null_dask") else level.name for level in levels]
+    return {
+        f"{UNNAMED}{j}" if name is None else str(name): level.to_series()
+        for j, (name, level) in enumerate(zip(named, levels, strict=True))
+        if name is not None or level.dtype.kind not in "iu" or len(levels) > 1
+    }
 
 
 def named_columns(table: object) -> dict[str, CellColumn]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from clustersift.engine.parameters import check_choice, check_whole
 from clustersift.errors import InputError
 
-FORMATS = ("text", "excel", "parquet", "arff", "npy", "npz", "mtx", "h5ad")
+FORMATS = ("text", "excel", "parquet", "json", "stata", "spss", "arff", "npy", "npz", "mtx", "h5ad")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

@@ -10,18 +10,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from clustersift.engine.arrays import PathLike, is_lazy, is_sparse
 from clustersift.engine.frames import FrameRows, frame_rows
 from clustersift.errors import InputError
 from clustersift.tables.columns import NUMBER, Column
-from clustersift.tables.frames import assembled, is_frame, named_columns, to_pandas
+from clustersift.tables.frames import assembled, index_columns, is_frame, named_columns, to_pandas
 from clustersift.tables.names import UNNAMED
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.meaning import Wishes, understand
-from clustersift.tables.parse.values import read_column
-from clustersift.tables.read import matrices, parquet
+from clustersift.tables.parse.values import one_spelling_each, read_column
+from clustersift.tables.read import matrices, parquet, records
 from clustersift.tables.read.arff import read_arff
 from clustersift.tables.read.delimited import read_delimited
 from clustersift.tables.read.sources import Source
@@ -37,8 +36,9 @@ MOST_ARRAY_BYTES = 2**30  # a larger array is worked in place, without roles or 
 def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     """Read a table as its author meant it: typed numbers and dates, NaN for gaps, 0007 as text.
 
-    `path` is a CSV, TSV, space-separated, Excel, Parquet, ARFF, .npy, .npz, Matrix Market or .h5ad
-    file, compressed or not; a folder or glob of Parquet files; "-" for standard input; or a frame.
+    `path` is a CSV, TSV, space-separated, Excel, Parquet, JSON, Stata, SPSS, ARFF, .npy, .npz,
+    Matrix Market or .h5ad file, compressed or not; a folder or glob of Parquet files; a 10x
+    folder; "-" for standard input; or a frame.
     Sparse files give sparse columns.
 
     The options override guesses: `format`, `sheet`, `layer`, `separator`, `encoding`, `decimal`,
@@ -46,9 +46,9 @@ def read_table(path: PathLike, **options: Any) -> pd.DataFrame:
     and `roles`. With `lazy=True`, Parquet gives a Dask frame.
 
     Every guess and repair is listed in `frame.attrs["notes"]`. A guess that the file does not
-    support, such as the order in 01/02/2024, also gives a warning.
+    support, such as the comma in 1,234, also gives a warning.
     """
-    table = open_table(path, **options)
+    table = open_table(path, as_written=True, **options)
     if isinstance(table, Matrix):
         frame = table.to_frame()
     else:
@@ -70,32 +70,44 @@ def open_table(
     ignore: Sequence[str] = (),
     target: str | None = None,
     known: Sequence[Column] = (),
+    known_layer: str | None = None,
+    as_written: bool = False,
     **options: Any,
 ) -> Table | Matrix:
     """Read and understand a file, frame or matrix, which is never changed.
 
-    `known` are a saved recipe's columns, which are then read as they were in training.
+    `known` are a saved recipe's columns, which are then read as they were in training, and
+    `known_layer` is the layer of AnnData that it was learnt from. Unless `as_written` is set,
+    each category is spelt in its commonest way, and scales and tick boxes become numbers.
     """
     if unknown := set(options) - {field.name for field in fields(ReadOptions)}:
         allowed = ", ".join(field.name for field in fields(ReadOptions))
         raise InputError(f"There is no option {listed(sorted(unknown))}. There are: {allowed}.")
     how = ReadOptions(**options)
-    wishes = Wishes(roles or {}, ignore or (), target, known)
+    wishes = Wishes(roles or {}, ignore or (), target, known, as_written)
+    if matrix := matrices.matrix_in(source):  # a 10x folder, whose cells become the rows
+        source, how = matrix, replace(how, transpose=True)
     found, inputs = source, list[Path]()
     if isinstance(source, str | os.PathLike) or callable(getattr(type(source), "read", None)):
         names = [] if how.transpose else [column.name for column in known]
-        found, inputs = _read_path(source, how, names)
+        found, inputs = _read_path(source, how, names, how.layer or known_layer)
+    elif hasattr(source, "obs") and hasattr(source, "layers"):
+        found = matrices.from_anndata(source, how.layer or known_layer)
     table = _opened(found, wishes, how)
     return replace(table, inputs=(*inputs, *table.inputs))
 
 
-def _read_path(path: Any, options: ReadOptions, known: Sequence[str]) -> tuple[Any, list[Path]]:
+def _read_path(
+    path: Any, options: ReadOptions, known: Sequence[str], layer: str | None
+) -> tuple[Any, list[Path]]:
     files = parquet.parquet_files(path)
     if files is None:
         source = Source(path)
         inputs = [source.path] if source.path else []
         format = options.format or source.format()
         _check_options(options, format)
+        if format == "h5ad":
+            return matrices.read_h5ad(source, layer), inputs
         if format != "parquet" or source.data is not None:
             return _read_source(source, format, options, known), inputs
         files = inputs
@@ -119,7 +131,13 @@ def _read_source(source: Source, format: str, options: ReadOptions, known: Seque
             return read_arff(source.read(), options)
         case "parquet":
             with source.blamed("Parquet file"):
-                return Cells(parquet.as_columns(pq.read_table(source.place)))
+                return parquet.read_held(source.read())
+        case "json":
+            return records.read_json(source)
+        case "stata":
+            return records.read_stata(source)
+        case "spss":
+            return records.read_spss(source)
         case "npy":
             return matrices.read_npy(source)
         case "npz":
@@ -128,15 +146,13 @@ def _read_source(source: Source, format: str, options: ReadOptions, known: Seque
                 with source.blamed("sparse matrix"):
                     return matrices.as_matrix(values)
             return Cells(_array_columns(values), notes)
-        case "mtx":
-            return matrices.read_matrix_market(source)
-    return matrices.read_h5ad(source, options)
+    return matrices.read_matrix_market(source, options)
 
 
 def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
-    if hasattr(found, "obs") and hasattr(found, "layers"):
-        found = matrices.from_anndata(found, options.layer)
-    elif isinstance(found, pd.DataFrame) and _is_sparse_frame(found):
+    if isinstance(found, np.ma.MaskedArray):
+        found = pd.DataFrame(found)
+    if isinstance(found, pd.DataFrame) and _is_sparse_frame(found):
         found = matrices.as_matrix(found.sparse.to_coo(), found.columns)
     elif is_sparse(found) or (isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES):
         found = matrices.as_matrix(found)
@@ -154,6 +170,8 @@ def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
         raise InputError("The table is empty: it needs at least one row and one column.")
     if options.transpose:
         found, index = transposed_cells(_with_labels(found, index)), None
+    if index is not None:
+        found.index = index_columns(index)
     values, columns, notes, doubts = understand(found.columns, wishes, options, found.separator)
     frame = assembled(values, index)
     all_notes = (*found.notes, *notes, *doubts)
@@ -213,15 +231,16 @@ def _lazy_table(cells: FrameRows, wishes: Wishes, options: ReadOptions) -> Table
     if cells.n_rows > len(rows):
         notes += (f"Judged the columns by a sample of {len(rows):,} of the {cells.n_rows:,} rows.",)
     typed, sample = (
-        cells.mapped(partial(_typed, meaning.columns)),
+        cells.mapped(partial(_typed, meaning.columns, wishes.as_written)),
         assembled(meaning.values, rows.index),
     )
     return Table(typed, sample, meaning.columns, notes, tuple(meaning.doubts), (), cells)
 
 
-def _typed(columns: Sequence[Column], part: pd.DataFrame) -> pd.DataFrame:
+def _typed(columns: Sequence[Column], as_written: bool, part: pd.DataFrame) -> pd.DataFrame:
     """Read a partition with the spellings that the sample showed."""
     cells = named_columns(part)
-    return assembled(
-        {c.name: read_column(cells[c.name], c.spelling)[0] for c in columns}, part.index
-    )
+    values = {c.name: read_column(cells[c.name], c.spelling)[0] for c in columns}
+    if not as_written:
+        values = {c.name: one_spelling_each(values[c.name], c.spelling)[0] for c in columns}
+    return assembled(values, part.index)

@@ -22,6 +22,7 @@ class Cells:
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
     from_text: bool = False  # the file has no types, so 39.1 is text here
+    index: dict[str, CellColumn] = field(default_factory=dict)  # a frame's, which is only written
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +57,7 @@ class Matrix:
     row_info: pd.DataFrame  # row names and AnnData's annotations; it may have no column
     notes: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
+    layer: str | None = None  # of AnnData
 
     @property
     def n_rows(self) -> int:

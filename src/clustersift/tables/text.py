@@ -1,5 +1,6 @@
 """Cells as text: Arrow arrays of it, the words for "missing", and the spellings of a category."""
 
+import json
 import re
 import unicodedata
 from datetime import date, datetime
@@ -40,6 +41,9 @@ def as_text(values: CellColumn) -> Text:
     """Give a column of any type as text, with nulls where it has none."""
     if isinstance(values, pa.ChunkedArray):
         return values
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes = pd.Categorical(values).codes
+        return as_text(values.dtype.categories).take(pa.array(codes, mask=codes < 0))
     if isinstance(values.dtype, pd.StringDtype):
         text = pa.array(values, from_pandas=True).cast(STRING)
     else:
@@ -53,8 +57,6 @@ def as_text(values: CellColumn) -> Text:
 
 
 def _all_text(values: CellColumn) -> bool:
-    if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.dtype.categories
     return pd.api.types.infer_dtype(values, skipna=True) == "string"
 
 
@@ -75,7 +77,21 @@ def cell_text(cell: object) -> str | None:
         return None if cell != cell else str(cell).removesuffix(".0")
     if isinstance(cell, date) and not isinstance(cell, datetime):
         return cell.isoformat()
+    if isinstance(cell, bytes):
+        text = cell.decode(errors="surrogateescape")
+        return text if text.isprintable() else f"0x{cell.hex()}"
+    if isinstance(cell, list | tuple | dict | np.ndarray):
+        return cell_text(json.dumps(_plain(cell), ensure_ascii=False, default=cell_text))
     return str(cell)
+
+
+def _plain(cell: object) -> object:
+    """Give a list or record without NumPy's types, which print with parts left out."""
+    if isinstance(cell, np.ndarray | np.generic) and cell.dtype.kind in "biuf":
+        return cell.tolist()
+    if isinstance(cell, dict):
+        return {str(key): _plain(value) for key, value in cell.items()}
+    return list(map(_plain, cell)) if isinstance(cell, list | tuple | np.ndarray) else cell
 
 
 def as_pandas(text: Text) -> CellColumn:
@@ -94,6 +110,13 @@ def matching(text: Text, pattern: str) -> Array:
     return marks(pc.match_substring_regex(text, pattern, ignore_case=True))
 
 
+def mentions(text: Text, *parts: bytes) -> bool:
+    """Tell from its bytes, far faster than cell by cell, whether a column may hold a part."""
+    stored = (chunk.buffers()[2] for chunk in text.chunks)
+    lowered = (data.to_pybytes().lower() for data in stored if data)
+    return any(part in data for data in lowered for part in parts)
+
+
 def marks(flags: pa.Array) -> Array:
     """Give Arrow's booleans to NumPy, with False for null."""
     return np.asarray(flags.fill_null(False))
@@ -109,7 +132,7 @@ def is_missing(cells: CellColumn, spelling: Spelling, usual: frozenset[str] = MI
 def category_key(cell: str, keep_case: bool = False) -> str:
     """Give what all spellings of a category share: 1, 1.0 and TRUE, or "Male" and " male"."""
     key = tidy(unicodedata.normalize("NFKC", cell)).translate(_STRAIGHT)
-    if _PLAIN_NUMBER.fullmatch(key):
+    if _PLAIN_NUMBER.fullmatch(key) and not (keep_case and key[-2:] != ".0"):
         whole, _, fraction = key.replace(",", ".").partition(".")
         digits = whole.lstrip("+-").lstrip("0") or "0"
         number = f"{digits}.{fraction.rstrip('0')}".rstrip(".")
@@ -126,3 +149,14 @@ def spread(text: Text, size: int) -> Text:
     run = 20
     starts = np.linspace(0, len(text) - run, size // run).astype(int)
     return pa.chunked_array([part for at in starts for part in text.slice(at, run).chunks], STRING)
+
+
+def taken(text: Text, rows: Array) -> Text:
+    """Give some of a column's rows, in order. A run of rows is not copied."""
+    if len(rows) == len(text):
+        return text
+    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
+        return text.slice(rows[0], len(rows))
+    wanted = np.zeros(len(text), dtype=bool)
+    wanted[rows] = True
+    return text.filter(wanted)

@@ -27,3 +27,16 @@ def quoted(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """Give "1 row" or "2 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class CellNote(str):
+    """A note that quotes cells. A page, which is made to be passed on, shows only its `gist`."""
+
+    gist: str
+
+
+def with_cells(gist: str, cells: Iterable[str], after: str = "") -> str:
+    """End a note with the cells that it is about."""
+    note = CellNote(f"{gist}: {listed(dict.fromkeys(cells))}.{after}")
+    note.gist = f"{gist}.{after}"
+    return note

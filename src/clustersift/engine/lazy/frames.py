@@ -30,7 +30,8 @@ class DaskFrameRows(FrameRows):
         if not hasattr(table, "columns"):
             table = table.to_dask_dataframe(columns=[str(j) for j in range(table.shape[1])])
         # Otherwise Dask may merge the partitions later, whenever some columns are picked.
-        return cls(table.optimize())
+        with dask.config.set({"dataframe.convert-string": False}):
+            return cls(dd.from_delayed(table.to_delayed(), table._meta, verify_meta=False))
 
     @classmethod
     def reading(
@@ -60,7 +61,10 @@ class DaskFrameRows(FrameRows):
             for part, rows, start in zip(self.parts, wanted, self._edges, strict=False)
             if len(rows)
         ]
-        return pd.concat(dask.compute(*parts) or [self.frame._meta]).set_axis(numbers)
+        taken = pd.concat(dask.compute(*parts) or [self.frame._meta]).set_axis(numbers)
+        # Joining parts that hold different categories forgets that they are categories.
+        declared = self.frame._meta.select_dtypes("category")
+        return taken.astype(dict.fromkeys(declared, "category")) if declared.shape[1] else taken
 
     def mapped(self, step: Step) -> FrameRows:
         changed = self.frame.map_partitions(

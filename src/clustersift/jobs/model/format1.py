@@ -23,6 +23,8 @@ def to_format_2(node: object) -> object:
     match node:
         case list():
             return [to_format_2(item) for item in node]
+        case {"class": "Spelling", "fields": dict(fields)} if "shorthand" not in fields:
+            return to_format_2({"class": "Spelling", "fields": fields | {"shorthand": False}})
         case {"class": name, "fields": dict(fields)}:
             return {key: to_format_2(fields[key]) for key in fields} | {"part": PART_OF_CLASS[name]}
         case {"array": member}:

@@ -51,10 +51,7 @@ def summary_of(numbers: Array) -> NumberSummary:
 
 
 def missing_codes(profiles: Mapping[str, NumberSummary]) -> dict[str, tuple[float, ...]]:
-    """Give each column the table's codes that no real value of that column comes near.
-
-    A column gets a code even if it does not hold it, since next month's file may.
-    """
+    """Give each column those of the table's codes that it holds, far from its real values."""
     proven: set[float] = set()
     suspected: Counter[float] = Counter()
     for profile in profiles.values():
@@ -65,7 +62,11 @@ def missing_codes(profiles: Mapping[str, NumberSummary]) -> dict[str, tuple[floa
                 suspected[code] += 1
     proven |= {code for code, n_columns in suspected.items() if n_columns >= 3 and code != -100}
     return {
-        name: tuple(code for code in sorted(proven) if _is_apart(code, profile, proven))
+        name: tuple(
+            code
+            for code in sorted(proven & {*profile.lows, *profile.highs})
+            if _is_apart(code, profile, proven)
+        )
         for name, profile in profiles.items()
         if proven
     }

@@ -52,7 +52,7 @@ def read_dates(text: Text, spelling: Spelling) -> tuple[Array, list[str]]:
         return text.cast(pa.timestamp("us")).to_numpy(), []
     except pa.ArrowInvalid:
         cells, rows = distinct(text)
-    moments = _parse(cells, spelling.day_first)
+    moments = _parse(cells, bool(spelling.day_first))
     strays = np.isnat(moments) & ~is_missing(cells, spelling, MISSING_AMOUNT)
     return moments[rows], cells.take(rows[strays[rows]]).to_pylist()
 

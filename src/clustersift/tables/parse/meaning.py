@@ -25,24 +25,30 @@ from clustersift.tables.columns import (
     Column,
     Spelling,
 )
+from clustersift.tables.frames import is_nested
 from clustersift.tables.names import matches, positions
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse import roles
 from clustersift.tables.parse.codes import NumberSummary, missing_codes, summary_of
+from clustersift.tables.parse.notes import answer_notes, merge_notes, spelling_notes, stray_notes
 from clustersift.tables.parse.numbers import LARGEST_EXACT
 from clustersift.tables.parse.spellings import (
     Draft,
+    as_scale,
     blank_spellings,
     first_look,
     settle_dates,
     settle_decimals,
+    settle_na,
+    tick_boxes,
 )
-from clustersift.tables.parse.values import kind_of, read_column, without_codes
-from clustersift.tables.text import CellColumn, as_text, matching
-from clustersift.tables.wording import counted, listed, quoted
+from clustersift.tables.parse.values import kind_of, one_spelling_each, read_column, without_codes
+from clustersift.tables.text import CellColumn, as_text, cell_text, matching
+from clustersift.tables.wording import listed, quoted
 
 MATRIX_WIDTH = 100  # more number columns than this are measurements of one kind
 _THREADED_ROWS = 20_000
+_KIND_OF_ROLE = {NUMBER: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Wishes:
     ignore: Sequence[str] = ()
     target: str | None = None
     known: Sequence[Column] = ()  # as a saved model read them
+    as_written: bool = False  # merge no spellings, and turn no answers into numbers
 
     def roles_among(self, names: Sequence[str]) -> dict[str, str]:
         """Give the wished roles under the table's own names."""
@@ -92,25 +99,37 @@ def understand(
     each = _mapper(len(cells[names[0]]))
     blank = blank_spellings(options)
 
+    kinds = {name: _KIND_OF_ROLE.get(role) for name, role in wished.items()}
+    if wishes.target is not None:
+        wished[names[positions([wishes.target], names)[0]]] = TARGET
+
     def look(name: str) -> Draft:
-        draft = _look(name, cells[name], blank, wished.get(name), known.get(name))
-        unused = wished.get(name) == IGNORED or bool(known and name not in known)
-        draft.harmless_doubt |= unused
+        if name in known:
+            return _look_again(name, cells[name], blank, known[name])
+        may_be_scale = wished.get(name, NUMBER) == NUMBER and not (known or wishes.as_written)
+        draft = as_scale(name, cells[name], blank[NUMBER]) if may_be_scale else None
+        draft = draft or first_look(name, cells[name], blank, kinds.get(name))
+        draft.unused = wished.get(name) == IGNORED or bool(known)
         return draft
 
     drafts = each(look, names)
+    needed = {name for name, role in wished.items() if role in (NUMBER, TARGET)}
+    needed |= {name for name, old in known.items() if old.used}
+    settle_na(drafts, cells, set(known))
     doubts = settle_decimals(drafts, options, separator, set(known))
-    doubts += settle_dates(drafts, options, separator, set(known))
-    notes = _spelling_notes(drafts)
+    doubts += settle_dates(drafts, options, set(known), needed)
+    notes = spelling_notes(drafts)
     profiles = dict(zip(names, each(_read, drafts), strict=True))
-    notes += _stray_notes(drafts)
+    notes += stray_notes(drafts)
+    if not wishes.as_written:
+        notes += merge_notes(dict(zip(names, each(_merge, drafts), strict=True)))
+    if not (known or wishes.as_written):
+        _find_ticks([d for d in drafts if wished.get(d.name, CATEGORY) == CATEGORY], profiles)
+        notes += answer_notes(drafts)
     if options.guess_codes and not known:
         notes += _drop_codes(drafts, profiles)
     described = {name: profile for name, profile in profiles.items() if profile is not None}
     in_matrix, long = len(described) > MATRIX_WIDTH, roles.only_long_column(described)
-
-    if wishes.target is not None:
-        wished[names[positions([wishes.target], names)[0]]] = TARGET
 
     def judge(j: int) -> Column:
         name = names[j]
@@ -128,23 +147,21 @@ def _mapper(n_rows: int) -> Callable[..., list[Any]]:
     return lambda function, items: list(in_order(function, items, n_threads))
 
 
-def _look(
-    name: str,
-    cells: CellColumn,
-    blank: Mapping[str, Spelling],
-    role: str | None,
-    old: Column | None,
-) -> Draft:
-    if old is None:
-        kinds = {NUMBER: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
-        return first_look(name, cells, blank, kinds.get(role or ""))
+def _look_again(name: str, cells: CellColumn, blank: Mapping[str, Spelling], old: Column) -> Draft:
+    """Read a column as a saved model did. Its own unit is kept, so that a change can be told."""
+    if old.spelling.scale or old.spelling.ticked:
+        return Draft(name, cells, old.spelling)
     # A category's cells may be spelt as another kind, such as TRUE for 1.
     kind = None if old.role == CATEGORY and old.spelling.kind == NUMBER else old.spelling.kind
     draft = first_look(name, cells, blank, kind)
     if draft.spelling.kind == old.spelling.kind:
         codes = old.spelling.missing_codes + blank[NUMBER].missing_codes
         words = old.spelling.missing_words + blank[NUMBER].missing_words
-        draft.spelling = replace(old.spelling, missing_codes=codes, missing_words=words)
+        unit = draft.spelling.unit and (old.spelling.unit or draft.spelling.unit)
+        fractions = old.spelling.fractions or draft.spelling.fractions
+        draft.spelling = replace(
+            old.spelling, missing_codes=codes, missing_words=words, unit=unit, fractions=fractions
+        )
     return draft
 
 
@@ -159,53 +176,46 @@ def _read(draft: Draft) -> NumberSummary | None:
     return summary_of(draft.cells)
 
 
-def _spelling_notes(drafts: Sequence[Draft]) -> list[str]:
-    written = [draft for draft in drafts if kind_of(draft.cells) == "O"]
-    ways = {
-        "Read a comma as the decimal mark in {}.": [
-            d.name for d in written if d.spelling.kind == NUMBER and d.spelling.decimal == ","
-        ],
-        "Read the numbers in {} without their sign or unit.": [
-            d.name for d in written if d.spelling.unit
-        ],
-        "Read the dates in {} with the day first.": [
-            d.name for d in written if d.shows_day_first and d.spelling.day_first
-        ],
-        f"Kept NA as a value in {{}}; {option('missing', 'NA')} makes it a gap.": [
-            d.name
-            for d in written
-            if d.spelling.real_words and pc.any(pc.equal(d.cells, "NA")).as_py()
-        ],
-    }
-    return [way.format(listed(names)) for way, names in ways.items() if names]
+def _merge(draft: Draft) -> list[str]:
+    draft.cells, gone = one_spelling_each(draft.cells, draft.spelling)
+    return gone
 
 
-def _stray_notes(drafts: Sequence[Draft]) -> list[str]:
-    spoilt = [draft for draft in drafts if draft.strays]
-    notes = [
-        f"In column {quoted(draft.name)}, {counted(len(draft.strays), 'cell')} held no "
-        f"{draft.spelling.kind} and counted as missing: {listed(dict.fromkeys(draft.strays))}."
-        for draft in spoilt[:10]
-    ]
-    if spoilt[10:]:
-        notes.append(f"So did cells in {listed(draft.name for draft in spoilt[10:])}.")
-    return notes
+def _find_ticks(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | None]) -> None:
+    """Turn the columns of a question with tick boxes into yes and no."""
+    if sum(profile is not None for profile in profiles.values()) > 10 * MATRIX_WIDTH:
+        return
+    only = {d.name: value for d in drafts if (value := _only_value(d, profiles[d.name]))}
+    boxes = set(tick_boxes([draft.name for draft in drafts], only))
+    for draft in drafts:
+        if draft.name in boxes:
+            draft.spelling = replace(draft.spelling, kind=NUMBER, ticked=True)
+            profiles[draft.name] = _read(draft)
+
+
+def _only_value(draft: Draft, profile: NumberSummary | None) -> str | None:
+    """Give the value of a column that has just one, beside blanks."""
+    if profile is not None:
+        is_lone = profile.n_distinct == 1 and profile.n_filled < len(draft.cells)
+        return cell_text(profile.lows[0]) if is_lone and profile.lows[0] > 0 else None
+    if draft.spelling.kind != TEXT or is_nested(draft.cells) or draft.undated:
+        return None
+    text = as_text(draft.cells)
+    values = pc.unique(text).drop_null() if 0 < text.null_count < len(text) - 1 else ()
+    return values[0].as_py() if len(values) == 1 else None
 
 
 def _drop_codes(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | None]) -> list[str]:
     codes = missing_codes({name: p for name, p in profiles.items() if p is not None})
     holders: dict[float, list[str]] = {}
     for draft in drafts:
-        profile, own = profiles[draft.name], codes.get(draft.name)
-        if profile is None or not own:
+        if not (own := codes.get(draft.name)):
             continue
         draft.spelling = replace(draft.spelling, missing_codes=draft.spelling.missing_codes + own)
-        held = [code for code in own if code in profile.lows + profile.highs]
-        for code in held:
+        for code in own:
             holders.setdefault(code, []).append(draft.name)
-        if held:
-            draft.cells = without_codes(draft.cells, own)
-            profiles[draft.name] = summary_of(draft.cells)
+        draft.cells = without_codes(draft.cells, own)
+        profiles[draft.name] = summary_of(draft.cells)
     return [
         f"Took {code:.10g} as a code for missing in {listed(names)}; "
         f"{option('guess_codes', False)} keeps it."
@@ -217,6 +227,13 @@ def _judged(draft: Draft, place: roles.Place, profile: NumberSummary | None) -> 
     if profile is not None:
         n_filled, n_distinct = profile.n_filled, profile.n_distinct
         role, reason = roles.number_role(place, draft.cells, profile)
+        if draft.spelling.ticked:
+            role, reason = CATEGORY, "it is a box that some rows tick"
+        elif draft.spelling.scale and n_distinct > 1:
+            role, reason = NUMBER, "its values are steps of a scale"
+    elif is_nested(draft.cells):
+        n_filled, n_distinct = int(pd.notna(draft.cells).sum()), 0
+        role, reason = TEXT, "it holds lists or records"
     elif draft.spelling.kind == DATE:
         filled = draft.cells[~np.isnat(draft.cells)]
         n_filled, n_distinct = len(filled), len(pd.unique(filled))
@@ -226,6 +243,8 @@ def _judged(draft: Draft, place: roles.Place, profile: NumberSummary | None) -> 
         counts = pc.value_counts(text.drop_null()).field("counts").to_numpy()
         n_filled, n_distinct = int(counts.sum()), len(counts)
         role, reason = roles.text_role(place, text, counts)
+        if draft.undated:
+            role, reason = DATE, "it holds dates, whose order of day and month is not known"
     return Column(draft.name, role, reason, draft.spelling, len(draft.cells) - n_filled, n_distinct)
 
 
@@ -243,7 +262,12 @@ def _presented(
     draft: Draft, column: Column, cells: CellColumn, profile: NumberSummary | None
 ) -> CellColumn:
     """Give integers, booleans and typed cells in their own type, where none is missing."""
-    if column.n_missing or draft.spelling.kind == DATE:
+    if draft.spelling.ticked:
+        return draft.cells > 0
+    is_declared = isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
+    if is_declared and draft.spelling.kind == TEXT and as_text(cells).equals(as_text(draft.cells)):
+        return cells
+    if column.n_missing or draft.spelling.kind == DATE or is_nested(draft.cells):
         return draft.cells
     if profile is None:
         text = as_text(draft.cells)

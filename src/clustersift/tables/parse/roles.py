@@ -1,18 +1,18 @@
 """What a column is for, judged by its name and its values. Each rule gives its reason."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from clustersift.engine.arrays import Array
-from clustersift.tables.columns import CATEGORY, CONSTANT, DATE, IDENTIFIER, NUMBER, TEXT
+from clustersift.tables.columns import CATEGORY, CONSTANT, DATE, IDENTIFIER, NUMBER, TEXT, Column
 from clustersift.tables.names import UNNAMED
 from clustersift.tables.parse.codes import NumberSummary
-from clustersift.tables.text import Text, spread
-from clustersift.tables.wording import counted
+from clustersift.tables.text import Text, matching, spread
+from clustersift.tables.wording import counted, quoted
 
 MOST_LEVELS = 50  # a category's rarer values get no 0/1 column
 
@@ -26,9 +26,10 @@ _THING = (
 )
 _IDENTIFYING = re.compile(
     r"^id |(^| )(id|uid|uuid|guid|identifier|isbn|ssn|iban|sku|barcode|seqn|fips)$"
-    r"|(^| )(zip|zip ?code|post(al)? ?code|plz|(tele)?phone( ?(number|no))?)$"
     rf"|(^| )({_THING}) ?(code )?(id|key|number|nummer|num|no|nr|code|#)$|编号$"
 )
+_POSTAL = re.compile(r"(^| )(zip|zip ?code|post(al)? ?code|plz)$")
+_PHONE = re.compile(r"(^| )(tele)?phone( ?(number|no))?$")
 _MAY_IDENTIFY = re.compile(rf"({_THING}|index|idx|key|no|nr|#|s ?no|sr no|sl no|code|[cpsu]id)")
 _INDIVIDUAL = re.compile("customer|individual|participant|patient|respondent|subject|user")
 _MEASURED = re.compile(r"\b(age|year|dose|count|size|score|length|amount|price|weight|depth)s?\b")
@@ -99,11 +100,18 @@ def _why_identifier(place: Place, numbers: Array, profile: NumberSummary) -> str
     all_differ = profile.n_distinct == len(numbers)
     if named_as_identifier(place) and (all_differ or profile.n_distinct > 2):
         return "its name says so"
+    median = profile.quartiles[1]
+    if (_POSTAL.search(place.words) and median >= 100) or (
+        _PHONE.search(place.words) and median >= 1e6
+    ):
+        return "its name and its numbers say so"
     if all_differ and len(numbers) > 2 and place.is_blank and place.position == 0:
         return "it labels the rows, under an empty header cell"
     if profile.n_distinct < 10:
         return None
-    if (_MAY_IDENTIFY if all_differ else _INDIVIDUAL).fullmatch(place.words):
+    if (_MAY_IDENTIFY if all_differ else _INDIVIDUAL).fullmatch(place.words) and _are_serial(
+        profile
+    ):
         return "its name and its many whole numbers suggest so"
     if all_differ and _counts_rows(place, numbers, profile) and not _MEASURED.search(place.words):
         return "it counts the rows"
@@ -113,6 +121,13 @@ def _why_identifier(place: Place, numbers: Array, profile: NumberSummary) -> str
         if place.position == 0 or upper - lower < 0.05 * median:
             return "it has no name, and it alone holds long numbers that seldom repeat"
     return None
+
+
+def _are_serial(profile: NumberSummary) -> bool:
+    """Tell numbers that were handed out from amounts: they fill their range, or it is narrow."""
+    low, high = profile.lows[0], profile.highs[0]
+    are_long = low >= 1e7 and len(f"{low:.0f}") == len(f"{high:.0f}")
+    return high - low < max(3 * profile.n_distinct, 0.2 * low) or are_long
 
 
 def _counts_rows(place: Place, numbers: Array, profile: NumberSummary) -> bool:
@@ -138,6 +153,8 @@ def text_role(place: Place, text: Text, counts: Array) -> tuple[str, str]:
         return constant_role(n_distinct)
     if named_as_identifier(place) and (n_distinct > 2 or n_filled == 2):
         return IDENTIFIER, "its name says so"
+    if _POSTAL.search(place.words) and n_distinct > 2 and matching(spread(text, 200), r"\d").any():
+        return IDENTIFIER, "its name and its digits say so"
     mostly_distinct = n_distinct > max(0.5 * n_filled, 8) or n_distinct == n_filled > 2
     scattered = np.sort(counts)[-MOST_LEVELS:].sum() <= 0.5 * n_filled
     n_words = pc.mean(pc.count_substring(spread(text.drop_null(), 2000), " ")).as_py() + 1
@@ -150,3 +167,22 @@ def text_role(place: Place, text: Text, counts: Array) -> tuple[str, str]:
     if scattered:
         return IDENTIFIER, f"its {n_distinct:,} values each name a few rows"
     return CATEGORY, f"it has {n_distinct:,} values that repeat"
+
+
+def repeated_identifier(columns: Sequence[Column], n_rows: int) -> list[str]:
+    """Note an identifier with several rows each, as a customer's in a list of invoices."""
+    repeated = [
+        column
+        for column in columns
+        if column.role == IDENTIFIER
+        and 1 < column.n_distinct <= (n_rows - column.n_missing) / 2
+        and re.search(rf"\b({_THING}|id)", Place(column.name, 0, False).words)
+    ]
+    repeated.sort(
+        key=lambda column: not re.search(f"cust|client|{_INDIVIDUAL.pattern}", column.name.lower())
+    )
+    return [
+        f"{quoted(column.name)} repeats, with {column.n_distinct:,} values in {n_rows:,} rows. "
+        "Rows are clustered, and not what it names; for that, sum the table up to one row for each."
+        for column in repeated[:1]
+    ]

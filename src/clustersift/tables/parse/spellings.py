@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from clustersift.engine.arrays import Array
 from clustersift.errors import InputError, option
 from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
+from clustersift.tables.frames import is_nested
 from clustersift.tables.options import ReadOptions
+from clustersift.tables.parse.answers import LEAST_STEPS, answer_key, is_tick, scale_of
 from clustersift.tables.parse.dates import survey_dates
 from clustersift.tables.parse.numbers import (
     LARGEST_EXACT,
@@ -22,14 +24,16 @@ from clustersift.tables.parse.numbers import (
     plain_numbers,
     survey_numbers,
 )
+from clustersift.tables.parse.roles import MOST_LEVELS
 from clustersift.tables.parse.values import kind_of
 from clustersift.tables.text import MISSING, CellColumn, Text, as_text, is_missing, matching, spread
-from clustersift.tables.wording import listed, quoted
+from clustersift.tables.wording import listed, quoted, with_cells
 
 SURVEYED_CELLS = 4000
 _DIGIT = re.compile(r"\d")
 _WITH_COMMA = re.compile(r"-?[0-9]+(,[0-9]+)?([eE][-+]?[0-9]+)?|NA")
 _NO_THOUSANDS = re.compile(r",(\d\d?|\d{4,})$")
+_VERSION = re.compile(r"\d+\.(\d|[1-9][1-9]|[12]0)")
 _DOUBLED_LETTER = re.compile(r"([a-z])\1", re.IGNORECASE)
 
 
@@ -44,6 +48,9 @@ class Draft:
     shows_day_first: bool | None = None
     doubtful: str | None = None  # a cell that reads in two ways
     harmless_doubt: bool = False  # either reading gives the same groups
+    contested: bool = False  # its cells prove both decimal marks
+    unused: bool = False
+    undated: bool = False  # dates that stay text, for want of the order of day and month
     strays: list[str] = field(default_factory=list)
 
 
@@ -51,6 +58,13 @@ def first_look(
     name: str, cells: CellColumn, blank: Mapping[str, Spelling], kind: str | None
 ) -> Draft:
     """See what a column's own cells show. `kind` is what it must be read as, if that is settled."""
+    if is_nested(cells):
+        return Draft(name, cells, blank[TEXT])
+    if isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype):
+        if cells.dtype.categories.dtype.kind in "Mm":
+            cells = pd.Series(cells).astype(cells.dtype.categories.dtype)
+        elif kind is None and not cells.dtype.ordered and not _spell_dates(cells, blank[DATE]):
+            kind = TEXT  # a declared category is one, whatever its values look like
     letter = kind_of(cells)
     if letter == "c":
         raise InputError(f"Complex data not supported: column {quoted(name)} must be split in two.")
@@ -63,6 +77,45 @@ def first_look(
     if kind != TEXT and (draft := _as_amounts(name, text, blank, kind)):
         return draft
     return Draft(name, text, _text_spelling(text, blank[TEXT]))
+
+
+def _spell_dates(cells: CellColumn, blank: Spelling) -> bool:
+    return survey_dates(spread(as_text(cells.dtype.categories), SURVEYED_CELLS), blank)[0]
+
+
+def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
+    """Take an ordered category, or answers such as Never to Always, as the steps of a scale."""
+    dtype = getattr(cells, "dtype", None)
+    if kind_of(cells) != "O" or is_nested(cells):
+        return None
+    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+        words = as_text(dtype.categories)
+        has_own_order = plain_numbers(words) is not None or dtype.categories.dtype.kind in "Mm"
+        words = words.filter(~is_missing(words, blank))
+        scale = tuple((answer_key(word),) for word in words.to_pylist() if not has_own_order)
+    else:
+        cells = as_text(cells)
+        if len(pc.unique(cells.slice(0, 2 * MOST_LEVELS))) > MOST_LEVELS // 2:
+            return None
+        words = pc.unique(cells).drop_null()
+        if len(words) > MOST_LEVELS:
+            return None
+        scale = scale_of(words.filter(~is_missing(words, blank)).to_pylist())
+    return Draft(name, cells, replace(blank, scale=scale)) if len(scale) >= LEAST_STEPS else None
+
+
+def tick_boxes(names: Sequence[str], only_values: Mapping[str, str]) -> list[str]:
+    """Pick, of the columns that have one value and blanks, those where a blank means no."""
+    lone = [False, *(name in only_values for name in names), False]
+    return [
+        name
+        for j, name in enumerate(names)
+        if lone[j + 1]
+        and (
+            is_tick(only_values[name], name)
+            or ((lone[j] or lone[j + 2]) and only_values[name][0].isalpha())
+        )
+    ]
 
 
 def _greatest(integers: CellColumn) -> int:
@@ -79,6 +132,8 @@ def _as_amounts(
         if not fractional.any():
             are_codes = kind != NUMBER and _are_codes(text, numbers)
             return None if are_codes else Draft(name, numbers, blank[NUMBER])
+        if kind is None and _are_versions(text):
+            return None
         if not may_group_thousands(text, fractional):
             return Draft(name, numbers, blank[NUMBER], shows_decimal=".")
     sample = spread(text, SURVEYED_CELLS)
@@ -106,8 +161,21 @@ def _have_decimal_commas(cells: list[str]) -> bool:
 
 
 def _number_draft(name: str, text: Text, blank: Spelling, survey: Survey) -> Draft:
-    spelling = replace(blank, unit=survey.unit) if survey.unit else blank
-    return Draft(name, text, spelling, survey.decimal, None, survey.doubtful, survey.all_doubtful)
+    spelling = replace(blank, unit=survey.unit, fractions=survey.fractions)
+    doubt = survey.doubtful, survey.all_doubtful, survey.contested
+    return Draft(name, text, spelling, survey.decimal, None, *doubt)
+
+
+def _are_versions(text: Text) -> bool:
+    """Tell numbers of releases or sections, among which 3.1 is not 3.10."""
+    if not all(_VERSION.fullmatch(cell) for cell in text.slice(0, 20).to_pylist() if cell):
+        return False
+    cells = set(pc.unique(spread(text, SURVEYED_CELLS)).to_pylist()) - {"", None}
+    return _has_twins(cells) and all(map(_VERSION.fullmatch, cells))
+
+
+def _has_twins(cells: set[str]) -> bool:
+    return any(cell.endswith(".10") and cell[:-1] in cells for cell in cells)
 
 
 def _are_codes(text: Text, numbers: Array) -> bool:
@@ -118,17 +186,27 @@ def _are_codes(text: Text, numbers: Array) -> bool:
 
 
 def _text_spelling(text: Text, blank: Spelling) -> Spelling:
-    """Keep NA among codes such as EU and DE, and keep the case of genotypes such as Aa."""
+    """Keep NA among codes such as EU and ZA. Keep Aa apart from AA, and 3.10 from 3.1."""
     cells = {(cell or "").strip() for cell in pc.unique(spread(text, SURVEYED_CELLS)).to_pylist()}
     values = {cell for cell in cells if cell.lower() not in MISSING}
     pairs = [cell for cell in values if len(cell) == 2]
     if all(cell.isalpha() and cell.isupper() and len(cell) <= 5 for cell in values):
-        regional = {"EU", "EMEA", "APAC", "LATAM"} & values or len(pairs) > 60
+        regional = {"EU", "EMEA", "APAC", "LATAM"} & values or len(pairs) == len(values) > 1
         if regional and "na" not in blank.missing_words:
             return replace(blank, real_words=("na",))
-    if len(pairs) > 1 and all(_DOUBLED_LETTER.fullmatch(cell) for cell in values):
+    if _has_twins(values) or (len(pairs) > 1 and all(map(_DOUBLED_LETTER.fullmatch, values))):
         return replace(blank, keep_case=True)
     return blank
+
+
+def settle_na(drafts: Sequence[Draft], cells: Mapping[str, CellColumn], known: set[str]) -> None:
+    """Take NA as a gap after all, if the file writes its gaps so in columns of other kinds."""
+    keepers = [d for d in drafts if d.spelling.real_words and d.name not in known]
+    others = (cells[d.name] for d in drafts if keepers and not d.spelling.real_words)
+    if any(pc.any(pc.equal(c, "NA")).as_py() for c in others if isinstance(c, Text)):
+        for draft in keepers:
+            if not matching(pc.unique(draft.cells), "^(EU|EMEA|APAC|LATAM)$").any():
+                draft.spelling = replace(draft.spelling, real_words=())
 
 
 def blank_spellings(options: ReadOptions) -> dict[str, Spelling]:
@@ -154,6 +232,8 @@ def settle_decimals(
     for draft in drafts:
         if draft.spelling.kind != NUMBER or kind_of(draft.cells) != "O":
             continue
+        if draft.contested and not (options.decimal or draft.unused):
+            raise _two_readings(draft, "its other cells have both marks")
         mark = options.decimal or draft.shows_decimal
         # A column that the model read with commas keeps them, unless this file shows a point.
         mark = mark or agreed or (draft.spelling.decimal if draft.name in known else None)
@@ -168,41 +248,49 @@ def _guess_decimal(draft: Draft, separator: str | None) -> tuple[str, str]:
     cell = str(draft.doubtful)
     if "." in cell and separator != ";":
         return ".", ""
-    if not draft.harmless_doubt and separator not in (",", None):
-        raise InputError(
-            f"In column {quoted(draft.name)}, {cell} may have decimals or a thousands mark, and no "
-            f"other cell shows which. Give the decimal mark: {option('decimal', '.')} or "
-            f"{option('decimal', ',')}."
-        )
+    if not (draft.harmless_doubt or draft.unused) and separator not in (",", None):
+        raise _two_readings(draft, "no other cell shows which")
     mark = "," if separator == ";" and "," in cell else "."
     reading = "decimals" if mark in cell else "thousands"
-    return mark, (
-        f"In column {quoted(draft.name)}, {cell} could be read in two ways, and was taken to have "
-        f"{reading}. {option('decimal')} gives the decimal mark."
+    return mark, with_cells(
+        f"In column {quoted(draft.name)}, numbers could be read in two ways, and were taken to "
+        f"have {reading}",
+        [cell],
+        f" {option('decimal')} gives the decimal mark.",
+    )
+
+
+def _two_readings(draft: Draft, why: str) -> InputError:
+    return InputError(
+        f"In column {quoted(draft.name)}, {draft.doubtful} may have decimals or a thousands mark, "
+        f"and {why}. Give the decimal mark: {option('decimal', '.')} or {option('decimal', ',')}."
     )
 
 
 def settle_dates(
-    drafts: Sequence[Draft], options: ReadOptions, separator: str | None, known: set[str]
+    drafts: Sequence[Draft], options: ReadOptions, known: set[str], needed: set[str]
 ) -> list[str]:
-    """Give each date column its order of day and month. Return notes on what had to be guessed."""
+    """Give each date column its order of day and month. Without one, it stays text or is refused."""
     shown = {draft.shows_day_first for draft in drafts} - {None}
     agreed = shown.pop() if len(shown) == 1 else None
-    continental = separator == ";" or any(draft.spelling.decimal == "," for draft in drafts)
-    guessed: dict[bool, list[str]] = {}
+    way_out = f"{option('day_first', True)} or {option('day_first', False)}"
     for draft in drafts:
         if draft.spelling.kind != DATE:
             continue
         earlier = draft.spelling.day_first if draft.name in known else None
-        choices = (options.day_first, draft.shows_day_first, agreed, earlier)
+        dotted = re.match(r"\D*\d+\.", draft.doubtful or "") and True  # nobody has the month first
+        choices = (options.day_first, draft.shows_day_first, agreed, earlier, dotted)
         day_first = next((choice for choice in choices if choice is not None), None)
+        draft.spelling = replace(draft.spelling, day_first=day_first)
         if day_first is None and draft.doubtful:
-            day_first = continental or "/" not in draft.doubtful
-            guessed.setdefault(day_first, []).append(draft.name)
-        draft.spelling = replace(draft.spelling, day_first=bool(day_first))
-    return [
-        f"The dates in {listed(names)} could be read in two ways, and were taken to have the "
-        f"{'day' if day_first else 'month'} first. "
-        f"{option('day_first', not day_first)} changes that."
-        for day_first, names in guessed.items()
-    ]
+            if draft.name in needed:
+                raise InputError(
+                    f"In column {quoted(draft.name)}, {draft.doubtful} may have the day or the "
+                    f"month first, and no other cell shows which. Give {way_out}."
+                )
+            draft.spelling, draft.undated = replace(draft.spelling, kind=TEXT), True
+    names = [draft.name for draft in drafts if draft.undated]
+    note = (
+        f"Left {listed(names)} as text: no date shows whether the day comes first. Give {way_out}."
+    )
+    return [note] * bool(names)

@@ -1,7 +1,6 @@
 """A column's values, given its spelling. Cells that are already typed pass through."""
 
 from collections import Counter
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from clustersift.engine.arrays import Array
-from clustersift.tables.columns import DATE, NUMBER, Spelling
+from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
+from clustersift.tables.frames import as_nested, is_nested
 from clustersift.tables.names import tidy
+from clustersift.tables.parse.answers import read_steps, read_ticks
 from clustersift.tables.parse.dates import as_days, read_dates
 from clustersift.tables.parse.numbers import read_numbers
 from clustersift.tables.text import (
@@ -33,22 +34,28 @@ def kind_of(cells: CellColumn) -> str:
     return "O" if isinstance(cells, pa.ChunkedArray) else getattr(cells.dtype, "kind", "O")
 
 
-def read_column(cells: CellColumn, spelling: Spelling) -> tuple[Any, list[str]]:
+def read_column(cells: CellColumn, spelling: Spelling) -> tuple[CellColumn, list[str]]:
     """Give a column's values, and its cells that could not be read."""
     kind = kind_of(cells)
     if spelling.kind == NUMBER:
-        numbers, strays = as_numbers(cells, spelling)
-        return numbers, strays
+        return as_numbers(cells, spelling)
     if spelling.kind == DATE:
         return (_moments(cells), []) if kind in "Mm" else read_dates(as_text(cells), spelling)
-    return as_pandas(one_spelling_each(as_text(cells), spelling)), []
+    if is_nested(cells):
+        return as_nested(cells), []
+    return as_pandas(_trimmed(as_text(cells), spelling)), []
 
 
 def as_numbers(cells: CellColumn, spelling: Spelling) -> tuple[Array, list[str]]:
     """Give a column as floats, with NaN for each gap and code, and dates as days."""
     kind, strays = kind_of(cells), list[str]()
+    if spelling.ticked:
+        is_typed = kind in "biuf"
+        return 1.0 * (_floats(cells) > 0) if is_typed else read_ticks(as_text(cells), spelling), []
     if kind in "biuf":
         numbers = _floats(cells)
+    elif spelling.scale:
+        numbers, strays = read_steps(as_text(cells), spelling.scale)
     elif kind in "Mm" or spelling.kind == DATE:
         moments, strays = read_column(cells, Spelling(DATE, day_first=spelling.day_first))
         numbers = as_days(moments)
@@ -59,7 +66,8 @@ def as_numbers(cells: CellColumn, spelling: Spelling) -> tuple[Array, list[str]]
 
 def raw_numbers(cells: CellColumn, spelling: Spelling) -> Array:
     """As `as_numbers`, but an array of numbers passes unchecked, with any infinities in it."""
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf" and not spelling.missing_codes:
+    is_plain = not spelling.missing_codes and not spelling.ticked
+    if is_plain and isinstance(cells, np.ndarray) and cells.dtype.kind in "iuf":
         return cells
     return as_numbers(cells, spelling)[0]
 
@@ -86,20 +94,31 @@ def _moments(cells: CellColumn) -> Array:
     return (moments if moments.tz is None else moments.tz_convert(None)).to_numpy()
 
 
-def one_spelling_each(text: Text, spelling: Spelling) -> Text:
-    """Trim cells, make gaps null, and spell each category in its commonest way."""
+def _trimmed(text: Text, spelling: Spelling) -> Text:
+    """Trim cells, and make gaps null."""
     cells, rows = distinct(text)
     gaps = is_missing(cells, spelling)
-    spelt = pc.utf8_trim_whitespace(cells)
-    if len(cells) <= MOST_SPELLINGS:
-        spelt = pa.array(_commonest(cells.to_pylist(), np.bincount(rows), spelling), STRING)
-    spelt = pc.if_else(gaps, pa.scalar(None, STRING), spelt)
+    spelt = pc.if_else(gaps, pa.scalar(None, STRING), pc.utf8_trim_whitespace(cells))
     return text if spelt.equals(cells) else pa.chunked_array([spelt.take(rows)])
 
 
+def one_spelling_each(values: CellColumn, spelling: Spelling) -> tuple[CellColumn, list[str]]:
+    """Spell each category in its commonest way. Also give the spellings that went."""
+    if spelling.kind != TEXT or is_nested(values):
+        return values, []
+    cells, rows = distinct(as_text(values))
+    if len(cells) > MOST_SPELLINGS or 2 * len(cells) > len(rows) > 20:
+        return values, []  # identifiers, where 007 and 7 or ab and AB may differ
+    before = cells.to_pylist()
+    after = _commonest(before, np.bincount(rows), spelling)
+    if after == before:
+        return values, []
+    merged = pa.array([cell or None for cell in after], STRING).take(rows)
+    gone = [old for old, new in zip(before, after, strict=True) if tidy(old) != new]
+    return as_pandas(pa.chunked_array([merged])), gone
+
+
 def _commonest(cells: list[str], counts: Array, spelling: Spelling) -> list[str]:
-    if 2 * len(cells) > counts.sum() > 20:  # identifiers, where 007 and 7 or ab and AB may differ
-        return [cell.strip() for cell in cells]
     uses: Counter[str] = Counter()
     for cell, count in zip(cells, counts.tolist(), strict=True):
         uses[tidy(cell)] += count
@@ -110,7 +129,7 @@ def _commonest(cells: list[str], counts: Array, spelling: Spelling) -> list[str]
 
 def as_levels(cells: CellColumn, spelling: Spelling) -> tuple[list[str | None], list[str], Array]:
     """Give a category's distinct keys (None for a gap), their spellings, and each row's index."""
-    if spelling.kind == DATE:
+    if spelling.kind == DATE or spelling.ticked or spelling.scale:
         cells = read_column(cells, spelling)[0]
     if kind_of(cells) == "O":
         found, rows = distinct(as_text(cells))

@@ -2,21 +2,19 @@
 
 import io
 import re
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from bisect import bisect
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from clustersift.errors import InputError, option
-from clustersift.tables.read.layout import HEAD_ROWS
+from clustersift.tables.read.grid.layout import HEAD_ROWS
 
 SEPARATORS = ",;\t| "
 _DETECTOR_BYTES = 2**16
-_SAMPLE_LINES, _SAMPLE_CELLS, _LONG_LINE = 25, 40, 1000
+_SAMPLE_RECORDS, _HEAD_BYTES = 25, 2**22
 _ALIGNED = re.compile(r"^[^,;|]*\d  +-?\d")  # numbers lined up by spaces, whatever follows
-_FIRST_CELLS = re.compile(
-    rf'(?:(?:"[^"]*"|[^\t;,|"])*[\t;,|]){{{_SAMPLE_CELLS}}}'
-    rf"|(?:\S* ){{{_SAMPLE_CELLS}}}|.{{0,{_LONG_LINE}}}"
-)
+_QUOTED_CELL = re.compile(r'(?<![^,;\t| \r\n])"(?:[^"]++|"")*+"(?![^,;\t| \r\n])')
+_RECORD = re.compile(rf'((?:[^"\r\n]++|{_QUOTED_CELL.pattern}|")*+)(?:\r\n?|\n|\Z)')
 
 
 class Dialect(NamedTuple):
@@ -63,15 +61,16 @@ def _telling_part(data: bytes) -> bytes:
     return b" ".join(dict.fromkeys(telling)) + b"\n"
 
 
-def lines_of(data: bytes) -> Iterator[str]:
+def lines_of(data: bytes) -> io.TextIOWrapper:
     """Give UTF-8 text line by line, whichever line ends it has."""
     return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
 
 
 def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
     """Find the separator, unless it is given, and the way of quoting."""
-    block = _table_lines(data, skip_rows)
-    lines = block[len(block) // 3 :][:_SAMPLE_LINES] if len(block) > 12 else block
+    block = _table_records(data, skip_rows)
+    first = max(len(block) // 3, len(block) - _SAMPLE_RECORDS - 5) if len(block) > 12 else 0
+    lines = _within(block[first:][:_SAMPLE_RECORDS], _DETECTOR_BYTES)
     candidates = [separator] if separator else _candidates(block, lines)
     sample = "\n".join(lines) + "\n"
     if not lines or (len(candidates) == 1 and "'" not in sample and "\\" not in sample):
@@ -88,6 +87,7 @@ def find_dialect(data: bytes, separator: str | None, skip_rows: int) -> Dialect:
 
 def _candidates(block: list[str], lines: list[str]) -> list[str]:
     """Give the separators that most lines hold, and the last line above the numbers too."""
+    lines = [_QUOTED_CELL.sub("", line) for line in lines]
     if sum(bool(_ALIGNED.search(line)) for line in lines) > len(lines) / 2:
         return [" "]
     common = [mark for mark in SEPARATORS if sum(mark in line for line in lines) > len(lines) / 2]
@@ -95,15 +95,21 @@ def _candidates(block: list[str], lines: list[str]) -> list[str]:
     return [mark for mark in common if mark in above] or common or list(SEPARATORS[:-1])
 
 
-def _table_lines(data: bytes, skip_rows: int) -> list[str]:
-    """Give lines of the table itself, and not of its titles, comments or footnotes."""
+def _within(records: list[str], size: int) -> list[str]:
+    """Give the first records that fit in `size`, and at least two."""
+    return records[: max(bisect(list(accumulate(map(len, records))), size), 2)]
+
+
+def _table_records(data: bytes, skip_rows: int) -> list[str]:
+    """Give whole records of the table itself, and not of its titles, comments or footnotes."""
+    head = lines_of(data).readlines(_HEAD_BYTES)
     blocks: list[list[str]] = [[]]
-    for line in islice(lines_of(data), skip_rows, skip_rows + HEAD_ROWS):
-        line = line.rstrip("\r\n").replace("\0", "")
-        if not line.strip():
+    for found in islice(_RECORD.finditer("".join(head)), skip_rows, skip_rows + HEAD_ROWS):
+        record = found[1].replace("\0", "")
+        if not record.strip():
             blocks.append([])
-        elif not line.startswith("# "):
-            blocks[-1].append(_FIRST_CELLS.match(line)[0] if len(line) > _LONG_LINE else line)  # type: ignore[index]
+        elif not record.startswith("# "):
+            blocks[-1].append(record)
     lines = max(blocks, key=len)
     if len(lines) < 3:
         lines = [line for block in blocks for line in block]

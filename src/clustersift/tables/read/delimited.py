@@ -7,11 +7,13 @@ from itertools import islice
 
 from clustersift.errors import option
 from clustersift.tables.options import ReadOptions
-from clustersift.tables.read.body import find_body, taken
 from clustersift.tables.read.decoding import Dialect, as_utf8, find_dialect
-from clustersift.tables.read.layout import FILLER, HEAD_ROWS, Layout, find_layout
+from clustersift.tables.read.grid.body import find_body
+from clustersift.tables.read.grid.cells import FILLER
+from clustersift.tables.read.grid.layout import HEAD_ROWS, Layout, find_layout
 from clustersift.tables.read.splitting import Record, check_lengths, records, split_rows
 from clustersift.tables.table import Cells
+from clustersift.tables.text import taken
 from clustersift.tables.wording import quoted
 
 _HEAD_CELLS = 2**17
@@ -34,7 +36,7 @@ def read_delimited(data: bytes, options: ReadOptions, known: Sequence[str] = ())
     first_line = head[layout.start - 1].last_line + 1 if layout.start else 1
     layout, width = _table_width(layout, [record.cells for record in head[layout.start :]])
     columns, lines, lengths = split_rows(data, dialect, first_line, width)
-    body = find_body(columns, lines, layout, options, "line")
+    body = find_body(columns, lines, layout, options, "line", lengths)
     needed = max(body.columns.values()) + 1
     padded = check_lengths(lines[body.rows], lengths[body.rows], needed, width)
     if separator is None and dialect.separator not in ",\t" and width > 1:

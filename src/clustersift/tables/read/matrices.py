@@ -1,5 +1,6 @@
 """Matrices of numbers: .npy, .npz, Matrix Market and AnnData. Sparse ones stay sparse."""
 
+import os
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from clustersift.tables.options import ReadOptions
 from clustersift.tables.read.sources import Source
 from clustersift.tables.table import Matrix
 from clustersift.tables.text import CellColumn
-from clustersift.tables.wording import listed
+from clustersift.tables.wording import joined, listed
 
 MOST_SIDE = 2**28  # rows or columns of a sparse matrix; each costs memory, even when empty
 ROW_NAME = "name"
@@ -54,9 +55,8 @@ def transposed(matrix: Matrix) -> Matrix:
     names = matrix.row_info.iloc[:, 0] if matrix.row_info.shape[1] else None
     numbered = matrix.names == tuple(map(str, range(len(matrix.names))))
     row_info = None if numbered else pd.DataFrame({ROW_NAME: matrix.names})
-    return replace(
-        as_matrix(matrix.values.T, names, row_info), notes=matrix.notes, inputs=matrix.inputs
-    )
+    turned = as_matrix(matrix.values.T, names, row_info)
+    return replace(matrix, values=turned.values, names=turned.names, row_info=turned.row_info)
 
 
 def read_npy(source: Source) -> Array:
@@ -85,37 +85,53 @@ def read_npz(source: Source) -> tuple[Any, list[str]]:
     return arrays[name], [f"Read the array {name!r}, and not {listed(others)}."] * bool(others)
 
 
-def read_matrix_market(source: Source) -> Matrix:
+def read_matrix_market(source: Source, options: ReadOptions) -> Matrix:
     """Read a matrix, with the names that 10x Genomics keeps in files beside it."""
     from scipy.io import mmread
 
-    with source.blamed("Matrix Market file", OverflowError, MemoryError), source.open() as file:
+    with source.blamed("Matrix Market file", OverflowError), source.open() as file:
         matrix = as_matrix(mmread(file, spmatrix=False))
     genes = _names_beside(source.path, ("features", "genes"), matrix.n_rows)
     cells = _names_beside(source.path, ("barcodes",), len(matrix.names))
-    if genes is None or cells is None:
+    files = tuple(found[0] for found in (genes, cells) if found)
+    if not files:
         return matrix
-    named = as_matrix(matrix.values, cells[1], pd.DataFrame({ROW_NAME: genes[1]}))
-    note = (
-        f"Took names from {genes[0].name} and {cells[0].name}. The file's rows are genes; "
-        f"with {option('transpose', True)} they are cells."
-    )
-    return replace(named, notes=(note,), inputs=(genes[0], cells[0]))
+    row_info = pd.DataFrame({ROW_NAME: genes[1]}) if genes else None
+    named = as_matrix(matrix.values, cells[1] if cells else None, row_info)
+    note = f"Took names from {joined([file.name for file in files])}."
+    if not options.transpose:
+        note += f" The file's rows are genes; with {option('transpose', True)} they are cells."
+    return replace(named, notes=(note,), inputs=files)
 
 
-def _names_beside(path: Path | None, kinds: Sequence[str], count: int) -> Any:
+def matrix_in(folder: object) -> Path | None:
+    """Give the matrix of a 10x Genomics folder, or None for any other input."""
+    if not isinstance(folder, str | os.PathLike) or not Path(folder).expanduser().is_dir():
+        return None
+    found = sorted(Path(folder).expanduser().glob("*matrix.mtx*"))
+    if len(found) > 1:
+        raise InputError(f"{folder} holds {listed(file.name for file in found)}. Name one of them.")
+    return found[0] if found else None
+
+
+def _names_beside(
+    path: Path | None, kinds: Sequence[str], count: int
+) -> tuple[Path, list[str]] | None:
+    """Read the matrix's own file of names, or the only one in its folder, as samples share one."""
     if path is None:
         return None
+    ends = tuple(f"{kind}.tsv{packed}" for kind in kinds for packed in ("", ".gz"))
+    files = sorted(file for file in path.parent.iterdir() if file.name.endswith(ends))
     prefix = path.name.partition("matrix")[0] if "matrix" in path.name else ""
-    for name in (f"{prefix}{kind}.tsv{packed}" for kind in kinds for packed in ("", ".gz")):
-        if (file := path.with_name(name)).is_file():
-            lines = Source(file).read().decode(errors="replace").splitlines()
-            if len(lines) == count:  # a gene's line has its identifier, and then its symbol
-                return file, [line.split("\t")[:2][-1] for line in lines]
+    own = [file for file in files if file.name.removeprefix(prefix) in ends]
+    for file in own or files * (len(files) == 1):
+        lines = Source(file).read().decode(errors="replace").splitlines()
+        if len(lines) == count:  # a gene's line has its identifier, and then its symbol
+            return file, [line.split("\t")[:2][-1] for line in lines]
     return None
 
 
-def read_h5ad(source: Source, options: ReadOptions) -> Matrix:
+def read_h5ad(source: Source, layer: str | None) -> Matrix:
     """Read one layer of an AnnData file, and leave the others on disk."""
     try:
         import h5py
@@ -126,14 +142,14 @@ def read_h5ad(source: Source, options: ReadOptions) -> Matrix:
         file = h5py.File(source.place, "r")
     with file:
         layers = [*file.get("layers", ()), *["raw"] * ("raw/X" in file)]
-        _check_layer(options.layer, layers, "X" in file)
-        raw = options.layer == "raw" and "layers/raw" not in file
-        where = "raw/X" if raw else f"layers/{options.layer}" if options.layer in layers else "X"
+        _check_layer(layer, layers, "X" in file)
+        raw = layer == "raw" and "layers/raw" not in file
+        where = "raw/X" if raw else f"layers/{layer}" if layer in layers else "X"
         with source.blamed("AnnData file", TypeError), warnings.catch_warnings(action="ignore"):
             values, rows, columns = (
                 read_elem(file[k]) for k in (where, "obs", "raw/var" if raw else "var")
             )
-    return _annotated(values, pd.DataFrame(rows), pd.DataFrame(columns), options.layer, layers)
+    return _annotated(values, pd.DataFrame(rows), pd.DataFrame(columns), layer, layers)
 
 
 def from_anndata(data: Any, layer: str | None) -> Matrix:
@@ -170,4 +186,4 @@ def _annotated(
     ]
     notes = [f"Read the main matrix; {option('layer')} picks among {listed(layers)}."]
     matrix = as_matrix(values, columns.index, row_info)
-    return replace(matrix, notes=tuple(notes if layers and layer is None else ()))
+    return replace(matrix, notes=tuple(notes if layers and layer is None else ()), layer=layer)

@@ -1,6 +1,7 @@
 """Paths and standard input as bytes of a known format."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
@@ -27,10 +28,14 @@ _SIGNATURES = {
     b"\x89HDF": "h5ad",
     b"%%MatrixMarket": "mtx",
     b"\xd0\xcf\x11\xe0": "excel",
+    b"<stata_dta>": "stata",
+    b"$FL2": "spss",
+    b"$FL3": "spss",
 }
 _NEVER_TEXT = {
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".ods"], "excel"),
     **{".parquet": "parquet", ".npy": "npy", ".npz": "npz", ".h5ad": "h5ad", ".mtx": "mtx"},
+    **{".dta": "stata", ".sav": "spss"},
 }
 _FOREIGN = {
     rb"%PDF-": "a PDF document",
@@ -38,7 +43,12 @@ _FOREIGN = {
     rb"SQLite format 3": "an SQLite database",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"ARROW1": "an Arrow file",
-    rb"(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*\")": "JSON",
+    rb"ORC[\x00-\x1f]": "an ORC file",
+    rb"Obj\x01": "an Avro file",
+    rb"RD[XA][23]\n|X\n\0\0\0": "an R data file",
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": "a SAS file",
+    rb"MATLAB \d\.\d MAT-file": "a MATLAB file",
+    rb"(?s).{8}DUCK.\0\0": "a DuckDB database",
     rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype|html|\?xml|table)": "HTML or XML",
     rb"version https://git-lfs": "a Git LFS pointer, whose data was not downloaded",
 }
@@ -59,14 +69,14 @@ class Source:
         self.path: Path | None = None
         self.data: bytes | None = None
         if path == "-" or hasattr(path, "read"):
-            data = (sys.stdin.buffer if path == "-" else path).read(MOST_TEXT_BYTES + 1)
-            self.data = data.encode() if isinstance(data, str) else data
+            self.data = _drained(sys.stdin.buffer if path == "-" else path)
         else:
             self.path, self.name = Path(path).expanduser(), str(path)
             if not self.path.exists():
                 raise FileNotFoundError(f"There is no file {self.name}. Check the path.")
             if not self.path.is_file():  # a pipe can be read only once
-                self.data = self.path.read_bytes()
+                with self.path.open("rb") as pipe:
+                    self.data = _drained(pipe)
         if not self.size:
             raise InputError(f"{self.name} is empty.")
         with self.blamed("compressed file"):
@@ -107,6 +117,8 @@ class Source:
         for pattern, what in _FOREIGN.items():
             if re.match(pattern, start):
                 raise InputError(f"{self.name} is {what}. Save the table as CSV, Excel or Parquet.")
+        if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")', start):
+            return "json"
         suffix = self.path.suffix.lower() if self.path else ""
         if suffix == ".arff" or re.search(rb"(?im)^\W{0,3}@relation\s", start):
             return "arff"
@@ -136,9 +148,11 @@ class Source:
         damage = (ValueError, OSError, EOFError, KeyError, RuntimeError, zipfile.BadZipFile)
         try:
             yield
-        except (PermissionError, TooLargeError):
+        except (PermissionError, MemoryError, TooLargeError):
             raise
         except (*damage, zlib.error, lzma.LZMAError, pa.ArrowException, *also) as error:
+            if getattr(error, "errno", None) == errno.ENOMEM:
+                raise MemoryError(f"{self.name} does not fit in memory.") from error
             raise InputError(
                 f"{self.name} is damaged or is no {what} ({error}). Save or download it again."
             ) from error
@@ -164,6 +178,14 @@ class Source:
 
 class TooLargeError(InputError):
     """An input is past a stated limit, or is several inputs."""
+
+
+def _drained(stream: IO[bytes] | IO[str]) -> bytes:
+    """Read to the end, or just past the limit. One large request would reserve all of its size."""
+    held = io.BytesIO()
+    while held.tell() <= MOST_TEXT_BYTES and (part := stream.read(2**22)):
+        held.write(part.encode() if isinstance(part, str) else part)
+    return held.getvalue()
 
 
 def _only_member(file: IO[bytes]) -> IO[bytes] | None:

@@ -14,9 +14,9 @@ import pyarrow.csv
 
 from clustersift.engine.arrays import Array
 from clustersift.errors import InputError, option
-from clustersift.tables.read.body import text_columns
 from clustersift.tables.read.decoding import Dialect, lines_of
-from clustersift.tables.read.layout import FILLER
+from clustersift.tables.read.grid.body import text_columns
+from clustersift.tables.read.grid.cells import FILLER
 from clustersift.tables.text import STRING, Text
 from clustersift.tables.wording import counted, listed, quoted
 
@@ -98,7 +98,7 @@ def split_rows(
     data: bytes, dialect: Dialect, first_line: int, width: int
 ) -> tuple[list[Text], Array, Array]:
     """Give the columns from `first_line` on, each row's line, and how many cells each row had."""
-    columns = _split_clean(data, dialect, first_line, width)
+    columns = split_clean(data, dialect, first_line, width)
     if columns is not None:
         n_rows = len(columns[0])
         return columns, np.arange(first_line, first_line + n_rows), np.broadcast_to(width, n_rows)
@@ -117,18 +117,18 @@ def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], in
     """Give a row's cells and their count. A comment or sentence becomes one cell again."""
     if len(cells) == width or not cells:
         return cells, len(cells)
-    if cells[0].startswith("#"):
+    n_numbers = sum(cell.strip().lstrip("#-")[:1].isdigit() for cell in cells)
+    if cells[0].startswith("#") and (cells[0][1:2] in " #" or not n_numbers):
         return ["# " + separator.join(cells)], len(cells)
     if len(cells) < width or re.fullmatch(FILLER, "".join(cells[width:])):
         return cells, min(len(cells), width)
     filled = [cell for cell in cells if cell]
     if separator == "\t" and len(filled) == width:  # tabs were doubled to line the cells up
         return filled, _CLOSED_UP
-    has_numbers = sum(cell.strip()[:1].isdigit() for cell in cells) > 1
-    return cells if has_numbers else [separator.join(cells)], len(cells)
+    return cells if n_numbers > 1 else [separator.join(cells)], len(cells)
 
 
-def _split_clean(data: bytes, dialect: Dialect, first_line: int, width: int) -> list[Text] | None:
+def split_clean(data: bytes, dialect: Dialect, first_line: int, width: int) -> list[Text] | None:
     """Split with Arrow, which is many times faster, if every line is one row of full width."""
     start = sum(len(line.encode()) for line in islice(lines_of(data), first_line - 1))
     spaced = dialect.separator == " " and any(gap in data for gap in (b"  ", b"\t", b"\n "))

@@ -1,9 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
+import posixpath
 import re
 import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -13,25 +16,32 @@ from clustersift.errors import InputError, option
 from clustersift.tables.names import matches
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.numbers import LARGEST_EXACT
-from clustersift.tables.read.body import find_body, text_columns
-from clustersift.tables.read.layout import HEAD_ROWS, find_layout
+from clustersift.tables.read.grid.body import find_body, text_columns
+from clustersift.tables.read.grid.layout import HEAD_ROWS, find_layout
 from clustersift.tables.read.sources import Source, TooLargeError
 from clustersift.tables.table import Cells
 from clustersift.tables.text import CellColumn, cell_text
-from clustersift.tables.wording import listed, quoted
+from clustersift.tables.wording import counted, joined, listed, quoted
 
 MOST_UNPACKED_BYTES = 2**31
 MOST_CELLS = 50_000_000
 
 _CELL_PLACE = re.compile(rb'<(?:\w+:)?c [^>]*?r="([A-Z]{1,3})\d+"[^>/]*>')
 _ROW_PLACE = re.compile(rb'<(?:\w+:)?c [^>]*?r="[A-Z]{1,3}(\d+)"[^>/]*>')
+_ERROR = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]* t="e"[^>]*>(?:<f[^>]*>(?:[^<]*</f>)?)?<v>([^<]+)')
+_UNSAVED = re.compile(
+    rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f[^>]*>(?:[^<]*</f>)?(?:<v ?/>|<v></v>)?</c>'
+)
+
+Span = tuple[tuple[int, int], tuple[int, int]]  # the row and column of two corners
 
 
 def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = ()) -> Cells:
     """Find the table on the chosen sheet, or on the first sheet that holds one."""
     import python_calamine as calamine
 
-    if source.read(2) == b"PK":
+    is_zipped = source.read(2) == b"PK"
+    if is_zipped:
         _check_size(source)
     with source.blamed("workbook", calamine.CalamineError), source.open() as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -46,11 +56,17 @@ def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = (
             ]
         )
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
+        stored = _sheet_xml(source, sheet.name) if is_zipped else b""
+        merged = None
+        if not stored or b"mergeCell" in stored:  # listing them takes a second pass
+            merged = book.get_sheet_by_name(sheet.name).merged_cell_ranges
     if not rows:
         raise InputError(
             f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give {option('sheet')}."
         )
-    cells = _find_table(rows, options, known)
+    notes = _restore_errors(rows, stored)
+    cells = _find_table(rows, merged or [], options, known)
+    cells.notes += notes
     if len(names) > 1:
         others = listed(name for name in names if name != sheet.name)
         cells.notes.insert(
@@ -100,12 +116,49 @@ def _area(sheet: bytes) -> int:
     if height * 2**14 <= MOST_CELLS or not re.search(wide, sheet):
         return height
     letters = max(set(_CELL_PLACE.findall(sheet)), key=lambda s: (len(s), s), default=b"A")
-    return height * sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+    return height * _column_number(letters)
 
 
-def _find_table(rows: list[list[Any]], options: ReadOptions, known: Sequence[str]) -> Cells:
+def _sheet_xml(source: Source, name: str) -> bytes:
+    """Give a sheet of an .xlsx file as it is stored; of any other workbook, nothing."""
+    with zipfile.ZipFile(source.place) as archive, suppress(KeyError, ElementTree.ParseError):
+        book, links = (
+            ElementTree.fromstring(archive.read(part))
+            for part in ("xl/workbook.xml", "xl/_rels/workbook.xml.rels")
+        )
+        targets = {link.get("Id"): link.get("Target", "") for link in links}
+        sheets = {sheet.get("name"): sheet for sheet in book.iterfind(".//{*}sheet")}
+        ids = {key.rpartition("}")[2]: value for key, value in sheets[name].items()}
+        return archive.read(posixpath.join("/xl", targets[ids["id"]])[1:])
+    return b""
+
+
+def _restore_errors(rows: list[list[Any]], stored: bytes) -> list[str]:
+    """Put back errors such as #N/A, which the reader blanks. Note formulas without a value."""
+    for letters, row, error in _ERROR.findall(stored) if b't="e"' in stored else ():
+        with suppress(IndexError):
+            rows[int(row) - 1][_column_number(letters) - 1] = error.decode()
+    unsaved = [at.decode() for at in _UNSAVED.findall(stored)] if b"<f" in stored else []
+    note = (
+        f"{counted(len(unsaved), 'formula')} had no saved value and counted as missing (cell "
+        f"{joined(unsaved)}). Open the workbook in a spreadsheet, and save it."
+    )
+    return [note] * bool(unsaved)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**at for at, letter in enumerate(reversed(letters)))
+
+
+def _find_table(
+    rows: list[list[Any]], merged: Sequence[Span], options: ReadOptions, known: Sequence[str]
+) -> Cells:
     n_head = HEAD_ROWS + (options.skip_rows or 0) + (options.header_rows or 0)
     layout = find_layout([_spelt(row) for row in rows[:n_head]], options, known)
+    for (top, left), (bottom, right) in merged:
+        if left == right < len(rows[0]) and top >= layout.start:
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     rows, width = rows[layout.start :], len(rows[0])
     # Finding the body needs no exact spelling, and `str` is much faster.
     text = text_columns([list(map(str, row)) for row in rows], width)

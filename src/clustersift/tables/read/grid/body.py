@@ -10,25 +10,27 @@ import pyarrow.compute as pc
 
 from clustersift.engine.arrays import Array
 from clustersift.errors import InputError, option
-from clustersift.tables.columns import NUMBER, Spelling
-from clustersift.tables.names import distinct_names, tidy
+from clustersift.tables.names import distinct_names
 from clustersift.tables.options import ReadOptions
-from clustersift.tables.parse.numbers import read_numbers
-from clustersift.tables.read.layout import FILLER, RULE, Layout
-from clustersift.tables.text import MISSING_AMOUNT, Text, marks, matching
+from clustersift.tables.read.grid.cells import (
+    CHECKED_COLUMNS,
+    FILLER,
+    GAP,
+    RULE,
+    WORDS,
+    cell_kind,
+    column_kinds,
+    row_at,
+)
+from clustersift.tables.read.grid.layout import Layout
+from clustersift.tables.read.grid.totals import outer_total, subtotals
+from clustersift.tables.text import MISSING_AMOUNT, Text, marks, matching, taken
 from clustersift.tables.wording import counted, listed, quoted
 
-_SUMMARY = re.compile(
-    r"((grand|overall) )?(totals?|sum|summe|gesamt|totaal|totale|mean|average|合计|总计|итого)"
-    r"\b.{0,12}",
-    re.IGNORECASE,
-)
-_AVERAGE = re.compile("mean|average", re.IGNORECASE)
 _NUMBER = re.compile(r"-?[\d.,]*\d")
 _WORD = re.compile(r"[^\W\d]{2}")
 _SENTENCE = re.compile(r"^[*#!(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", re.IGNORECASE)
-_MOST_FOOTER_ROWS = 30
-_CHECKED_COLUMNS = 50
+_MOST_FOOTER_ROWS = 200
 
 
 class Body(NamedTuple):
@@ -40,9 +42,17 @@ class Body(NamedTuple):
 
 
 def find_body(
-    columns: Sequence[Text], lines: Array, layout: Layout, options: ReadOptions, unit: str
+    columns: Sequence[Text],
+    lines: Array,
+    layout: Layout,
+    options: ReadOptions,
+    unit: str,
+    lengths: Array | None = None,
 ) -> Body:
-    """Set aside what is no data. `lines` numbers the rows as the file does, in this `unit`."""
+    """Set aside what is no data. `lines` numbers the rows as the file does, in this `unit`.
+
+    `lengths` count the cells that each line of a text file had.
+    """
     odd = np.flatnonzero(matching(columns[0], rf"^({RULE}|{FILLER})$|^#\s"))
     aside = {
         "empty row": _rows_like(columns, odd, FILLER, FILLER),
@@ -65,8 +75,12 @@ def find_body(
         drop(what, rows)
     if options.footer_rows is None:
         way_out = f" {option('footer_rows', 0)} keeps every row."
-        drop("footnote", _footnotes(columns, np.flatnonzero(kept), aside["ruled line"]), way_out)
-        while len(total := _total(columns, np.flatnonzero(kept))):
+        gaps = aside["ruled line"]
+        drop("footnote", _footnotes(columns, np.flatnonzero(kept), gaps), way_out)
+        titles = _section_titles(columns, kept, gaps, aside["repeated header"], lengths)
+        drop("section title", titles, way_out)
+        drop("total", subtotals(columns, np.flatnonzero(kept)), way_out)
+        while len(total := outer_total(columns, np.flatnonzero(kept))):
             drop("total", total, way_out)
     elif options.footer_rows:
         drop("footer row", np.flatnonzero(kept)[-options.footer_rows :])
@@ -78,7 +92,7 @@ def find_body(
     if layout.header is not None and (at := _other_header(columns, rows)) is not None:
         raise InputError(
             f"{unit.capitalize()} {lines[at]} looks like the header of another table: "
-            f"{listed(_row(columns, at))}. Save each table by itself, or pick one with "
+            f"{listed(row_at(columns, at))}. Save each table by itself, or pick one with "
             f"{option('skip_rows')} or {option('footer_rows')}."
         )
     named, more = _real_columns(columns, rows, layout.header)
@@ -96,17 +110,6 @@ def _rows_like(columns: Sequence[Text], rows: Array, first: str, others: str) ->
     return rows
 
 
-def taken(text: Text, rows: Array) -> Text:
-    """Give some of a column's rows, in order. A run of rows is not copied."""
-    if len(rows) == len(text):
-        return text
-    if len(rows) and rows[-1] - rows[0] + 1 == len(rows):
-        return text.slice(rows[0], len(rows))
-    wanted = np.zeros(len(text), dtype=bool)
-    wanted[rows] = True
-    return text.filter(wanted)
-
-
 def _repeated_headers(columns: Sequence[Text], layout: Layout) -> Array:
     found = [np.empty(0, dtype=int)]
     for header in layout.header_rows:
@@ -117,7 +120,7 @@ def _repeated_headers(columns: Sequence[Text], layout: Layout) -> Array:
             continue
 
         rows = np.arange(len(columns[0]))
-        for text, cell in zip(columns[:_CHECKED_COLUMNS], cells, strict=False):
+        for text, cell in zip(columns[:CHECKED_COLUMNS], cells, strict=False):
             if len(rows):
                 trimmed = pc.utf8_trim(taken(text, rows), " \t\ufeff")
                 rows = rows[marks(pc.equal(pc.utf8_lower(trimmed), cell))]
@@ -125,19 +128,17 @@ def _repeated_headers(columns: Sequence[Text], layout: Layout) -> Array:
     return np.unique(np.concatenate(found))
 
 
-def _row(columns: Sequence[Text], i: int) -> list[str]:
-    return [tidy(text[int(i)].as_py()) for text in columns[:_CHECKED_COLUMNS]]
-
-
 def _footnotes(columns: Sequence[Text], rows: Array, gaps: Array) -> Array:
     """Find last rows that look like no data, and are set off by a gap or read as a sentence."""
     start, sentences = len(rows), True
-    first_rows = [_row(columns, i) for i in rows[:5]]
+    first_rows = [row_at(columns, i) for i in rows[:5]]
     usual = max(first_rows, key=lambda row: sum(map(bool, row)), default=[])
     n_usual = sum(map(bool, usual))
     for at in range(len(rows) - 1, max(len(rows) - _MOST_FOOTER_ROWS, 0), -1):
-        row = _row(columns, rows[at])
+        row = row_at(columns, rows[at])
         cells = [cell for cell in row if cell]
+        if len(cells) == 2 and row[0].strip("[]().*").isdigit() and len(cells[1].split()) > 3:
+            cells = cells[n_usual > 3 :]  # a numbered footnote
         nearly_empty = 0 < len(cells) < min(3, n_usual) and _WORD.search(cells[0])
         if not nearly_empty and not _has_words_for_numbers(row, usual):
             break
@@ -145,6 +146,39 @@ def _footnotes(columns: Sequence[Text], rows: Array, gaps: Array) -> Array:
         if (sentences and (len(cells) == 1 or n_usual > 4)) or rows[at] - 1 in gaps:
             start = at
     return rows[start:]
+
+
+def _section_titles(
+    columns: Sequence[Text], kept: Array, gaps: Array, headers: Array, lengths: Array | None
+) -> Array:
+    """Find rows of one phrase that cannot be a name whose values are all missing.
+
+    Such a row is a short line, stands in a column of numbers, follows a gap or precedes a header.
+    """
+    rows = np.flatnonzero(kept)
+    kinds = column_kinds([row_at(columns, i) for i in rows[:20]]) if len(rows) else []
+    used = [j for j, kind in enumerate(kinds) if kind != GAP]
+    if len(used) < 2:
+        return rows[:0]
+    lone = kept.copy()
+    for text in reversed(columns[used[0] + 1 :]):
+        if lone.any():
+            lone &= np.asarray(pc.binary_length(text)) == 0
+    at = np.flatnonzero(lone)
+    labels = taken(columns[used[0]], at).to_pylist()
+    at = at[np.array([cell_kind(label) == WORDS for label in labels], dtype=bool)]
+    if not len(at) or 3 * len(at) > len(rows):
+        return rows[:0]
+    lone[:] = False
+    lone[at] = True
+    full = np.flatnonzero(kept & ~lone)
+    next_full = np.append(full, len(kept))[full.searchsorted(at)]
+    is_title = headers.searchsorted(at) < headers.searchsorted(next_full)
+    if len(used) > 2 and min(kinds[j] for j in used) < WORDS:
+        is_title |= kinds[used[0]] != WORDS
+        is_title |= np.isin(at - 1, gaps) & (2 * len(gaps) < len(rows))
+        is_title |= lengths is not None and lengths[at] == 1
+    return at[is_title]
 
 
 def _has_words_for_numbers(row: list[str], usual: list[str]) -> bool:
@@ -155,58 +189,16 @@ def _has_words_for_numbers(row: list[str], usual: list[str]) -> bool:
 
 def _other_header(columns: Sequence[Text], rows: Array) -> int | None:
     """Find a lone row with a different word in each column where its neighbours have numbers."""
-    numeric = [j for j, cell in enumerate(_row(columns, rows[0])) if _NUMBER.fullmatch(cell)]
+    numeric = [j for j, cell in enumerate(row_at(columns, rows[0])) if _NUMBER.fullmatch(cell)]
     if len(numeric) < 2:
         return None
     wordy = np.flatnonzero(matching(taken(columns[numeric[0]], rows), r"^\s*[a-z]"))
     for at in wordy[wordy < len(rows) - 1][:_MOST_FOOTER_ROWS]:
-        own, below = _row(columns, rows[at]), _row(columns, rows[at + 1])
+        own, below = row_at(columns, rows[at]), row_at(columns, rows[at + 1])
         words = {own[j].lower() for j in numeric if own[j][:1].isalpha()} - MISSING_AMOUNT
         if len(words) == len(numeric) and all(_NUMBER.fullmatch(below[j]) for j in numeric):
             return int(rows[at])
     return None
-
-
-def _total(columns: Sequence[Text], rows: Array) -> Array:
-    """Find a first or last row that is labelled as a total, or not at all, and does add up."""
-    for at in (-1, 0) if len(rows) > 2 else ():
-        cells = _row(columns, rows[at])
-        label = next((j for j, cell in enumerate(cells[:3]) if _SUMMARY.fullmatch(cell)), None)
-        if label is None and (cells[0] or at == 0):
-            continue
-        if label is not None and _recurs(columns[label], rows[at]):  # a category, such as Average
-            continue
-        averages = label is not None and bool(_AVERAGE.match(cells[label]))
-        others = np.delete(rows, at)
-        if averages and _SUMMARY.fullmatch(_row(columns, others[-1])[label or 0]):
-            others = others[:-1]  # the total above it
-        verdicts = [
-            _adds_up(text, rows[at], others, averages)
-            for text, cell in zip(columns, cells, strict=False)
-            if re.search(r"[1-9]", cell)
-        ]
-        if label is None or averages:
-            is_total = len(verdicts) > 1 and all(verdicts)
-        else:
-            is_total = any(verdicts) or sum(map(bool, cells)) == 1 < len(cells)
-        if is_total:
-            return rows[[at]]
-    return rows[:0]
-
-
-def _recurs(text: Text, row: int) -> bool:
-    return pc.sum(pc.equal(text, text[int(row)])).as_py() > 1
-
-
-def _adds_up(text: Text, row: int, others: Array, averages: bool) -> bool:
-    for mark in ".,":
-        numbers = read_numbers(text, Spelling(NUMBER, mark))[0]
-        parts = numbers[others][np.isfinite(numbers[others])]
-        with np.errstate(over="ignore", invalid="ignore"):
-            summary = parts.sum() / (max(len(parts), 1) if averages else 1)
-            if np.count_nonzero(parts) > 1 and np.isclose(summary, numbers[row], 0.01, atol=0):
-                return True
-    return False
 
 
 def _real_columns(
