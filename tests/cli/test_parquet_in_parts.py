@@ -69,6 +69,28 @@ def test_the_scheduler_does_the_work(run, parts, scheduler):
     assert sum(worker.state.executed_count for worker in scheduler.workers.values()) > 0
 
 
+def test_workers_without_the_package_are_named(run, parts, scheduler, monkeypatch):
+    def lacking(*_):
+        raise ModuleNotFoundError("No module named 'clustersift'")
+
+    monkeypatch.setattr("distributed.Client.run", lacking)
+    status, _, err = run(f"cluster parts --scheduler {scheduler.scheduler_address}")
+    assert status == 2
+    assert "lacks clustersift" in err
+
+
+def test_partitions_that_dask_would_merge_serve_every_job(tmp_path):
+    import dask.dataframe as dd
+
+    wide = FRAME.assign(**{f"more{j}": j for j in range(20)})
+    dd.from_pandas(wide, npartitions=6).to_parquet(tmp_path, write_index=False)
+    frame = dd.read_parquet(tmp_path)[list(FRAME)]
+    result = cluster_table(frame, 3, ignore=["kind"])
+    np.testing.assert_array_equal(result.to_frame().compute()["cluster"], GROUP)
+    np.testing.assert_array_equal(result.predict(frame).compute(), GROUP)
+    assert len(select_columns(frame, "kind", 1).to_frame().compute()) == len(FRAME)
+
+
 def test_a_scheduler_that_does_not_answer_is_named(run, parts, monkeypatch):
     monkeypatch.setattr("clustersift.cli.scheduler.CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:

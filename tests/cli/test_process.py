@@ -21,10 +21,11 @@ from clustersift.cli.main import main
 from {module} import {owner} as owner
 
 def press(*arguments):
-    os.kill(os.getpid(), signal.SIGINT)
+    os.kill(os.getpid(), signal.{stop})
     time.sleep(60)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 owner.{name} = press
 sys.exit(main())
 """
@@ -47,14 +48,15 @@ def test_help_loads_no_numerical_library():
     "moment",
     [
         {"module": "clustersift.jobs.clustering", "owner": "job", "name": "_method_of"},
-        {"module": "clustersift.tables.write", "owner": "rows", "name": "_write_text"},
+        {"module": "clustersift.tables.write", "owner": "rows", "name": "write_text"},
     ],
     ids=["working", "writing"],
 )
-def test_ctrl_c_leaves_no_file_and_no_traceback(run, moment):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_a_stop_leaves_no_file_and_no_traceback(run, moment, stop):
     line = ["cluster", "in.csv", "-k", "2", "--out", "out.csv"]
-    done = python("-c", PRESS_CTRL_C_IN.format(**moment), *line)
-    assert (done.returncode, done.stdout) == (-signal.SIGINT, "")
+    done = python("-c", PRESS_CTRL_C_IN.format(stop=stop.name, **moment), *line)
+    assert (done.returncode, done.stdout) == (-stop, "")
     assert "Traceback" not in done.stderr
     assert list(Path().iterdir()) == [Path("in.csv")]
 
@@ -74,6 +76,27 @@ def test_a_full_disk_under_standard_output_is_named(run):
     assert done.returncode == 2
     assert done.stderr.startswith("Error: No space left on device.")
     assert len(done.stderr.splitlines()) == 1
+
+
+def test_standard_input_is_read_under_an_address_limit(run):
+    code = (
+        "import resource; from clustersift.tables.read.sources import Source; "
+        "resource.setrlimit(resource.RLIMIT_AS, (6 * 2**30,) * 2); print(Source('-').size)"
+    )
+    assert python("-c", code, input="a,b\n1,2\n").stdout == "8\n"
+
+
+def test_an_emptied_compile_cache_is_filled_again(run, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", "cache")
+    Path("one.py").write_text(
+        "from clustersift.engine.compiling import compiled\n"
+        "@compiled\ndef one():\n    return 1\nprint(one())"
+    )
+    assert python("one.py").stdout == "1\n"
+    (index,) = Path("cache").rglob("*.nbi")
+    index.write_bytes(b"")
+    assert python("one.py").stdout == "1\n"
+    assert index.stat().st_size
 
 
 def test_compilation_is_mentioned_once(capsys):

@@ -206,7 +206,7 @@ def test_a_damaged_line_is_named(opened, before, damage, said):
         ("", "is empty"),
         ("\n\n", "no table"),
         (HEADER, "no rows"),
-        ('[{"a": 1}]', "is JSON"),
+        ('{"a": [1, 2]}', "is JSON, but not records"),
         ("<html><table>", "is HTML"),
         (bytes(range(256)) * 9, "not text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "damaged"),

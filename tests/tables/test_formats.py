@@ -45,7 +45,7 @@ def test_a_workbook_with_a_far_cell_is_refused(tmp_path):
 def test_arff_is_read(saved, rows):
     header = "% about\n@RELATION r\n@attribute 'the size' real\n@attribute kind {c,'a, b'}\n@data\n"
     frame = read_table(saved(header + rows, "t.arff"))
-    assert frame.fillna(-1).to_dict("list") == {
+    assert frame.fillna({"the size": -1}).to_dict("list") == {
         "the size": [1.5, -1, 0],
         "kind": ["a, b", "c", "c"],
     }

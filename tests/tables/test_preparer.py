@@ -138,10 +138,10 @@ def test_a_stray_word_leaves_a_coded_categorys_other_cells_alone(opened):
     assert recipe.transform(assembled(table.original.columns))[-3:, 0].tolist() == [0, 1, 0.5]
 
 
-def test_a_code_is_known_in_a_column_that_did_not_hold_it(opened):
+def test_a_guessed_code_stays_with_its_own_column(opened):
     table = opened(TRAINING)
     recipe = TablePreparer(columns=table.columns).fit(table.frame).recipe_
-    assert opened("cost,age\n-999,30\n", known=recipe.columns).frame["cost"].isna().all()
+    assert opened("cost,age\n-999,30\n", known=recipe.columns).frame["cost"].tolist() == [-999]
 
 
 def test_dates_used_as_numbers_keep_their_order_of_day_and_month():

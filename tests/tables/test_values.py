@@ -30,6 +30,19 @@ def column(cells, **options):
         (["\u22123", "4-", "+5", "\uff11\uff12", "1,5E-3"], [-3, -4, 5, 12, 0.0015]),
         (["1", " ", "n/a", "-", "#DIV/0!", "None", "inf", "2"], [1, *[nan] * 6, 2]),
         ([1.234, "2,5", None, 7], [1.234, 2.5, nan, 7]),
+        (["950000", "1.2 million"], [950_000, 1_200_000]),
+        (["950000", "1.1m", "870000"], [950_000, 1_100_000, 870_000]),
+        (["€1.2M", "€575K", "€0", "€2bn"], [1_200_000, 575_000, 0, 2e9]),
+        (["1.5k", "800", "2M"], [1500, 800, 2e6]),
+        (["1.2M €", "300 €"], [1_200_000, 300]),
+        (["1.8m", "2m", "1.7"], [1.8, 2, 1.7]),
+        (["300 K", "280 K"], [300, 280]),
+        (["100+", "1,000+", "10,000+"], [100, 1000, 10_000]),
+        (["26.6 ", "33.1 p", "23.1 b", "4.5", ": "], [26.6, 33.1, 23.1, 4.5, nan]),
+        (["0.45", "45%", "0.3", "20%"], [0.45, 0.45, 0.3, 0.2]),
+        (["45", "45%", "0.5", "30", "20%"], [45, 45, 0.5, 30, 20]),
+        (["<5", "51", "<5", "48", "< 5", "50"], [5, 51, 5, 48, 5, 50]),
+        (["19", "\ufeff20", "\u200b21"], [19, 20, 21]),
         (["1", "2", "3", "4", "oops"], [1, 2, 3, 4, nan]),
     ],
 )
@@ -43,7 +56,12 @@ def test_numbers_are_read(cells, numbers):
         ["0007", "0012", "1234"],
         ["12345678901234567890", "12345678901234567891"],
         ["5 kg", "300 g", "2 kg"],
-        ["0", "1", "2", "3+"] * 5,
+        ["<=50K", ">50K"] * 5,
+        ["<30", ">30", "<60", ">60"],
+        ["1B", "2B", "12B"],
+        ["3.1", "3.10", "3.2"] * 3,
+        ["3.1", "3.10", "beta", "rc"] * 3,
+        ["ZA", "NA", "BW", "ZW"],
         ["1st", "2nd", "3rd"],
         ["10-19", "20-29"],
         ["None", "Mild", "Severe"],
@@ -56,8 +74,8 @@ def test_text_stays_text(cells):
 
 
 def test_a_stray_word_is_reported():
-    notes = open_table(pd.DataFrame({"x": [*map(str, range(5, 50)), "<5"]})).notes
-    assert notes == ("In column 'x', 1 cell held no number and counted as missing: '<5'.",)
+    notes = open_table(pd.DataFrame({"x": [*map(str, range(5, 50)), "ask"]})).notes
+    assert notes == ("In column 'x', 1 cell held no number and counted as missing: 'ask'.",)
 
 
 def test_other_columns_settle_a_doubtful_number(opened):
@@ -93,11 +111,33 @@ def test_times_of_day_are_read():
     assert column(["18.00.00", "9:30"]).tolist() == [pd.Timedelta("18h"), pd.Timedelta("9.5h")]
 
 
-def test_a_date_in_doubt_warns_until_the_option_is_given(saved):
+def test_a_date_in_doubt_stays_text_until_the_option_is_given(saved):
     path = saved("day,x\n01/02/2024,1\n03/04/2024,5\n")
     with pytest.warns(UserWarning, match="day_first=True"):
-        assert read_table(path)["day"].dt.month.tolist() == [1, 3]
+        assert read_table(path)["day"].tolist() == ["01/02/2024", "03/04/2024"]
+    assert open_table(path).columns[0].role == "date"
+    with pytest.raises(ValueError, match="day or the month first"):
+        open_table(path, roles={"day": "number"})
     assert read_table(path, day_first=True)["day"].dt.month.tolist() == [2, 4]
+
+
+def test_both_decimal_marks_in_one_column_are_refused():
+    cells = ["1.5", "2.25", "1,5", "1,250"]
+    with pytest.raises(ValueError, match="both marks"):
+        column(cells)
+    assert column(cells, decimal=",").tolist() == [1.5, 2.25, 1.5, 1.25]
+
+
+def test_na_is_a_gap_among_codes_where_the_file_writes_gaps_so(opened):
+    assert opened("state,x\nNY,1\nNA,NA\nCA,3\n").frame["state"].isna().sum() == 1
+
+
+def test_only_a_job_merges_spellings_and_it_says_so():
+    frame = pd.DataFrame({"x": list("AAaBBb")})
+    assert read_table(frame)["x"].tolist() == list("AAaBBb")
+    assert (
+        "merged values with a commoner spelling of them: 'a' and 'b'" in open_table(frame).notes[0]
+    )
 
 
 def test_a_category_gets_its_commonest_spelling():

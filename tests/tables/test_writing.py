@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ from clustersift.tables.write.rows import check_destination, write_rows
 
 TEXT = (
     "id,card,level,said\n"
-    "0007,12345678901234567891,1.50,=1+1\n"
+    "0007,12345678901234567891,1.5,=1+1\n"
     '0008,12345678901234567892,-999,"a, ""b""\nc"\n'
     "0009,12345678901234567893,-999, <r>x</r>\n"
     "0010,12345678901234567894,2.25,<r>x</r>\n"
@@ -125,3 +127,61 @@ def test_what_excel_would_cut_short_is_refused(tmp_path, cells):
     with pytest.raises(ValueError, match=r"Write \.csv or \.parquet"):
         write_rows(open_table(pd.DataFrame({"a": cells})), tmp_path / "o.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("cell", ["+491702345678", "251.10", "6E6", "unknown", "0x1F", "-0"])
+def test_a_column_is_typed_only_if_that_loses_nothing(opened, tmp_path, cell):
+    cells = [*map(str, range(20)), cell]
+    write_rows(opened("\n".join(["x", *cells])), tmp_path / "o.parquet")
+    assert [
+        str(found).removesuffix(".0") for found in pd.read_parquet(tmp_path / "o.parquet")["x"]
+    ] == cells
+
+
+def test_lists_intervals_and_bytes_are_written_whole(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(2, 1536))
+    frame = pd.DataFrame(
+        {"v": list(vectors), "cut": pd.cut([1, 7], [0, 5, 9]), "b": [b"abc", b"\xff"]}
+    )
+    for name in ("o.csv", "o.parquet", "o.xlsx"):
+        write_rows(open_table(frame), tmp_path / name)
+        assert read_table(tmp_path / name)["cut"].tolist() == ["(0, 5]", "(5, 9]"]
+    found = pd.read_csv(tmp_path / "o.csv")
+    assert list(map(json.loads, found["v"])) == vectors.tolist()
+    assert found["b"].tolist() == ["abc", "0xff"]
+
+
+def test_a_named_index_is_written(tmp_path):
+    write_rows(
+        open_table(pd.DataFrame({"x": [1, 2]}, pd.Index([7, 9], name="who"))), tmp_path / "o"
+    )
+    assert (tmp_path / "o").read_text() == "who,x\n7,1\n9,2\n"
+
+
+def test_semicolons_and_decimal_commas_are_kept(opened, tmp_path):
+    write_rows(opened("a;b\n1,125;1\n2,375;2\n", decimal=","), tmp_path / "o.csv", {"c": [0.5, 1]})
+    assert (tmp_path / "o.csv").read_text() == "a;b;c\n1,125;1;0,5\n2,375;2;1\n"
+
+
+def test_text_does_not_become_a_formula(tmp_path):
+    frame = pd.DataFrame({"=a": ["=1+1", "@x", "-2+3", "-5", "+4917", "-"]})
+    notes = write_rows(open_table(frame), tmp_path / "o.csv")
+    assert (tmp_path / "o.csv").read_text().split() == [
+        "'=a",
+        "'=1+1",
+        "'@x",
+        "'-2+3",
+        "-5",
+        "+4917",
+        "-",
+    ]
+    assert "formula" in notes[0]
+
+
+def test_all_parts_get_one_schema(tmp_path):
+    dask, dd = pytest.importorskip("dask"), pytest.importorskip("dask.dataframe")
+    prices = [Decimal("1.5"), Decimal("2.5"), Decimal("1000.125"), Decimal(7)]
+    with dask.config.set({"dataframe.convert-string": False}):
+        table = open_table(dd.from_pandas(pd.DataFrame({"price": prices}), npartitions=2))
+    write_rows(table, tmp_path / "parts")
+    assert pd.read_parquet(tmp_path / "parts")["price"].tolist() == prices

@@ -65,6 +65,7 @@ def _cluster(command: ArgumentParser) -> None:
     )
     _outputs(command, "write every row with its cluster")
     add("--clarity", "add to --out how clearly each row belongs, from 0 to 1", const=True)
+    add("--show-rows", "add to --report typical rows, and the cells that notes quote", const=True)
     _fitting(command)
 
 
@@ -132,12 +133,13 @@ def _reading(command: ArgumentParser) -> None:
     command.add_argument(
         "file",
         metavar="FILE",
-        help="text (CSV, TSV or spaces; compressed too), Excel, ARFF, Parquet (a file, a folder or "
-        "a quoted glob), .npy, sparse .npz, .mtx or .h5ad; - for standard input",
+        help="text (CSV, TSV or spaces; compressed too), Excel, Parquet (a file, a folder or a "
+        "quoted glob), JSON, Stata, SPSS, ARFF, .npy, sparse .npz, .mtx, a 10x folder or .h5ad; "
+        "- for standard input",
     )
     _option(command, "--json", "print one JSON object instead of text", const=True)
     add = partial(_option, command.add_argument_group("overriding how the file is read"))
-    add("--format KIND", "text, excel, parquet, arff, npy, npz, mtx or h5ad")
+    add("--format KIND", "text, excel, parquet, json, stata, spss, arff, npy, npz, mtx or h5ad")
     add("--sheet NAME", "a workbook's sheet, by name or by number from 1")
     add("--layer NAME", "a layer of an .h5ad file, or raw")
     add("--separator CHAR", "what stands between cells, or tab, space, comma or semicolon")

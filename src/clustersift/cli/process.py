@@ -14,7 +14,7 @@ from typing import Any
 FAULT = 2
 CLOSED_PIPE = 141  # as a shell reports a program that SIGPIPE ended
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STOP_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
 
 
 @contextmanager

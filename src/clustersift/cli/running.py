@@ -38,6 +38,7 @@ def run(
     *,
     json: bool = False,
     clarity: bool = False,
+    show_rows: bool = False,
     lazy: bool | None = None,
     scheduler: str | None = None,
     **settings: Any,
@@ -46,6 +47,8 @@ def run(
     outputs = {f"--{n}": Path(settings.pop(n)) for n in ("out", "report", "save") if n in settings}
     if clarity and "--out" not in outputs:
         raise InputError("--clarity adds a column to --out, so give that too.")
+    if show_rows and "--report" not in outputs:
+        raise InputError("--show-rows adds a section to --report, so give that too.")
     if "roles" in settings:
         settings["roles"] = dict(settings["roles"])
     with Narrator() as narrator:
@@ -58,7 +61,7 @@ def run(
             narrator.step("Explaining")
             text = _as_json(result) if json else _as_text(result)
             narrator.note(getattr(result, "notes", ()))
-            _write(result, outputs, clarity, narrator)
+            _write(result, outputs, clarity, show_rows, narrator)
         if model and not outputs and not json:
             narrator.note(["No file was written. Add --out TABLE for the rows."])
     _print(text)
@@ -75,7 +78,9 @@ def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narr
     return bool(wish)
 
 
-def _write(result: Any, outputs: dict[str, Path], clarity: bool, narrator: Narrator) -> None:
+def _write(
+    result: Any, outputs: dict[str, Path], clarity: bool, show_rows: bool, narrator: Narrator
+) -> None:
     if "--report" in outputs:
         narrator.step("Drawing the report")
         result.html  # noqa: B018  (drawn now, while Ctrl-C need not wait)
@@ -86,7 +91,7 @@ def _write(result: Any, outputs: dict[str, Path], clarity: bool, narrator: Narra
             result.save(path)
             narrator.say(f"Wrote the model to {path}")
         if path := outputs.get("--report"):
-            result.report(path)
+            result.report(path, show_rows=show_rows)
             narrator.say(f"Wrote the report to {path}")
         if path := outputs.get("--out"):
             narrator.note(result.write(path, clarity=True) if clarity else result.write(path))

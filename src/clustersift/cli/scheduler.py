@@ -1,5 +1,6 @@
 """Working on an existing Dask cluster."""
 
+import pkgutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,6 +32,14 @@ def working_on(address: str | None) -> Iterator[None]:
             "--scheduler out to work on this machine."
         ) from error
     with client:
+        try:
+            for run_there in (client.run_on_scheduler, client.run):
+                run_there(pkgutil.resolve_name, "clustersift:__version__")
+        except ImportError:
+            raise InputError(
+                f"The cluster at {address} lacks clustersift. Install it for the scheduler and "
+                "every worker."
+            ) from None
         try:
             yield
         except KilledWorker as error:

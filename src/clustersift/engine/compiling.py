@@ -8,22 +8,36 @@ functions of its own module. Dask is handed plain functions, since a pickled com
 its cache.
 """
 
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.extending import overload
 
 # Reordering sums lets loops use vector instructions. NaN and infinity keep their meaning.
 _OPTIONS: Any = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
+class _Cache(FunctionCache):
+    """Starts afresh where a crash or a full disk has cut one of its files short."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        try:
+            return super().load_overload(sig, target_context)
+        except (EOFError, pickle.UnpicklingError):
+            self.flush()
+            return None
+
+
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile `function` on its first call, and keep the result on disk where that is possible."""
-    try:
-        return numba.njit(function, nogil=True, cache=True, **_OPTIONS)
-    except RuntimeError:  # no cache folder is writable
-        return numba.njit(function, nogil=True, **_OPTIONS)
+    dispatcher = numba.njit(function, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # no cache folder is writable
+        dispatcher._cache = _Cache(function)  # type: ignore[attr-defined]
+    return dispatcher
 
 
 def by_layout(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:

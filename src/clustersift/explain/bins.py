@@ -22,6 +22,8 @@ FEW_VALUES = 10
 MAX_LEVELS = 7
 DAY = 86_400.0
 MISSING_LEVEL = "(missing)"
+RARE_LEVEL = "(rare values)"
+FEW_ROWS = 5  # a value that fewer rows hold could name one of them
 
 
 @dataclass(frozen=True)
@@ -96,8 +98,11 @@ def as_column(name: str, cells: pd.Series, role: str) -> BinnedColumn:
 
 def _category(name: str, cells: pd.Series) -> BinnedColumn:
     found, levels = pd.factorize(cells)
-    words = [f"{v:.15g}" if isinstance(v, float) else str(v) for v in levels] + [MISSING_LEVEL]
+    words = [f"{v:.15g}" if isinstance(v, float) else str(v) for v in levels]
+    words += [MISSING_LEVEL, RARE_LEVEL]
     found = np.where(found < 0, len(levels), found)
+    is_rare = np.bincount(found)[found] < np.clip(len(found) // 10, 2, FEW_ROWS)
+    found[is_rare & (found < len(levels))] = len(levels) + 1
     counts = np.bincount(found, minlength=len(words))
     kept = sorted(np.flatnonzero(counts), key=lambda level: (-counts[level], words[level]))[:N_BINS]
     code_of = np.full(len(words), MISSING)

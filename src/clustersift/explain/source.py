@@ -14,3 +14,4 @@ class Provenance:
     n_columns: int
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
+    shows_rows: bool = False  # a page is made to be passed on, so it holds no row unless asked

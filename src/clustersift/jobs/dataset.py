@@ -29,6 +29,7 @@ from clustersift.tables.columns import (
     Spelling,
 )
 from clustersift.tables.names import matches, positions
+from clustersift.tables.parse.roles import repeated_identifier
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.reading import open_table
@@ -119,6 +120,11 @@ class Dataset(ABC):
         return self.table.n_rows
 
     @property
+    def layer(self) -> str | None:
+        """The layer of AnnData that was read, unless it was the main one."""
+        return self.table.layer if isinstance(self.table, Matrix) else None
+
+    @property
     def used(self) -> list[Column]:
         """The columns that a fit sees."""
         return [column for column in self.columns if column.used]
@@ -186,9 +192,10 @@ class FrameData(Dataset):
     def preparation_notes(self, prepared: Prepared) -> list[str]:
         aside = [column for column in self.columns if column.role in _SET_ASIDE]
         names = joined([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
-        return [f"Set aside {names}."] * bool(aside) + list(
-            getattr(prepared.preparer, "notes_", ())
-        )
+        notes = [f"Set aside {names}."] * bool(aside)
+        if not self.names_with(TARGET):
+            notes += repeated_identifier(self.columns, len(self.table.sample))
+        return notes + list(getattr(prepared.preparer, "notes_", ()))
 
 
 class MatrixData(Dataset):

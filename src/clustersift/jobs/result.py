@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -46,7 +47,7 @@ class Result(ABC):
     def __rich__(self) -> RenderableType: ...
 
     @abstractmethod
-    def _draw_page(self) -> str: ...
+    def _draw_page(self, show_rows: bool) -> str: ...
 
     @abstractmethod
     def _answer(self) -> dict[str, object]: ...
@@ -79,11 +80,11 @@ class Result(ABC):
     @cached_property
     def html(self) -> str:
         """The report, as one page that needs no network."""
-        return self._draw_page()
+        return self._draw_page(False)
 
-    def report(self, path: PathLike) -> None:
-        """Write the report."""
-        page = self.html
+    def report(self, path: PathLike, *, show_rows: bool = False) -> None:
+        """Write the report. Only with `show_rows` does it hold typical rows and quoted cells."""
+        page = self._draw_page(True) if show_rows else self.html
         with whole_file(path, self._dataset.table.inputs) as temporary:
             temporary.write_text(page, encoding="utf-8")
 
@@ -99,5 +100,6 @@ class Result(ABC):
 
         return for_notebook(self.html)
 
-    def _source(self, *more: str) -> Provenance:
-        return self._dataset.describe([*self.notes, *more])
+    def _source(self, *more: str, show_rows: bool = False) -> Provenance:
+        notes = [note if show_rows else getattr(note, "gist", note) for note in self.notes]
+        return replace(self._dataset.describe([*notes, *more]), shows_rows=show_rows)

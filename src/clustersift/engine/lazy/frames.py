@@ -29,9 +29,11 @@ class DaskFrameRows(FrameRows):
         """Wrap a frame or an array."""
         if not hasattr(table, "columns"):
             table = table.to_dask_dataframe(columns=[str(j) for j in range(table.shape[1])])
-        # Otherwise Dask may merge the partitions later, whenever some columns are picked.
-        with dask.config.set({"dataframe.convert-string": False}):
-            return cls(dd.from_delayed(table.to_delayed(), table._meta, verify_meta=False))
+        # Once some columns are picked, Dask merges partitions, and not alike for every use.
+        fixed = table.optimize()
+        keys = fixed.__dask_keys__()
+        divisions, name = (None,) * (len(keys) + 1), f"fixed-{fixed._name}"
+        return cls(dd.from_graph(fixed.__dask_graph__(), fixed._meta, divisions, keys, name))
 
     @classmethod
     def reading(

@@ -141,6 +141,7 @@ class ClusterResult(Result):
             tuple(self.explanation.sizes.tolist()),
             None if self.preparer is None else self.preparer.recipe_,
             self.estimator.assigner_,
+            self._dataset.layer,
         )
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
@@ -158,13 +159,13 @@ class ClusterResult(Result):
     def __rich__(self) -> RenderableType:
         return cluster_text(self.explanation, self._source())
 
-    def _draw_page(self) -> str:
+    def _draw_page(self, show_rows: bool) -> str:
         from clustersift.report.page import cluster_page
 
         note = f"The rows were clustered by {METHODS[self._method][1]}."
         if self._method == "kernel":
             note += f" The kernel: {self.estimator.kernel_description_}."
-        return cluster_page(self.explanation, self._source(note))
+        return cluster_page(self.explanation, self._source(note, show_rows=show_rows))
 
     def _answer(self) -> dict[str, object]:
         choice = {"grouped": self.grouped, "at_edge": bool(self._choice.at_edge)}

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
@@ -17,7 +19,12 @@ from clustersift.jobs.model.assigners import AnyAssigner
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
-from clustersift.tables.prepare.surprises import refuse_fractions
+from clustersift.tables.prepare.surprises import (
+    refuse_other_percentages,
+    surprises_in,
+    without_empty_rows,
+)
+from clustersift.tables.table import Table
 from clustersift.tables.wording import counted, joined
 from clustersift.tables.write.rows import named_apart, write_rows
 
@@ -26,7 +33,8 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     """Gives new rows their clusters. Nothing is refitted: a row's cluster depends on it alone.
 
     `columns` are those that a new table needs. `names` and `sizes` describe the clusters as they
-    were in training. `recipe` is None where the fit took a matrix as it was.
+    were in training. `recipe` is None where the fit took a matrix as it was, and `layer`
+    is the one of AnnData that it took. A row with no value at all gets no cluster, which is -1.
     """
 
     columns: tuple[str, ...]
@@ -34,6 +42,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     sizes: tuple[int, ...]
     recipe: Recipe | None
     assigner: AnyAssigner
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -55,13 +64,15 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     ) -> "AssignedRows":
         """Give a file, frame or matrix its clusters. `reading` is as for `read_table`."""
         known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
-        dataset = open_dataset(table, known=known, **reading)
+        dataset = open_dataset(table, known=known, known_layer=self.layer, **reading)
         if self.recipe is not None:
-            refuse_fractions(self.recipe, dataset.frame(self.columns))
+            refuse_other_percentages(self.recipe, dataset.columns, dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
         names = self.columns if self.recipe is None else self.recipe.output_names
         with serial_blas():
             labels = self.assigner.predict(rows, names)
+        if self.recipe is not None and isinstance(dataset.table, Table):
+            labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
         return AssignedRows(dataset, labels, self)
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
@@ -78,6 +89,7 @@ class SelectionModel(Part, frozen=True, tag="selection"):
     identifiers: tuple[Column, ...]
     picks: tuple[Column, ...]
     target: Column | None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         require(self.picks and len({c.name for c in self._known}) == len(self._known), "columns")
@@ -94,7 +106,9 @@ class SelectionModel(Part, frozen=True, tag="selection"):
         self, table: TableLike, *, n_jobs: int | None = None, **reading: Any
     ) -> "ReducedTable":
         """Reduce a file, frame or matrix. `reading` is as for `read_table`."""
-        return self.reduce(open_dataset(table, known=self._known, **reading))
+        return self.reduce(
+            open_dataset(table, known=self._known, known_layer=self.layer, **reading)
+        )
 
     def transform(self, table: TableLike, **reading: Any) -> PerRow:
         """Give a frame of the picked columns alone, in their own units."""
@@ -123,7 +137,9 @@ class AssignedRows:
     def surprises(self) -> list[str]:
         """What the table holds that the training rows did not, such as unseen categories."""
         recipe = self.model.recipe
-        return [] if recipe is None else recipe.surprises(self.dataset.frame(recipe.names))
+        if recipe is None:
+            return []
+        return surprises_in(recipe, self.dataset.frame(recipe.names), sum(self.model.sizes))
 
     @property
     def notes(self) -> list[str]:
@@ -133,7 +149,7 @@ class AssignedRows:
     @cached_property
     def sizes(self) -> Array:
         """The number of rows in each cluster."""
-        return label_counts(self.labels, len(self.model.names))
+        return label_counts(np.add(self.labels, 1), len(self.model.names) + 1)[1:]
 
     def to_frame(self) -> Frame:
         """Give the table with a `cluster` column; of a matrix, the rows' annotations."""
@@ -157,7 +173,7 @@ class AssignedRows:
 
     def __repr__(self) -> str:
         n_rows, model = self.dataset.n_rows, self.model
-        lines = [f"{self.dataset.name}: {counted(n_rows, 'row')} assigned", ""]
+        lines = [f"{self.dataset.name}: {counted(self.sizes.sum(), 'row')} assigned", ""]
         lines.append(f"Cluster  {'Rows':>11}  Share  In training  Name")
         for h, size in enumerate(self.sizes):
             now, then = percent(size / n_rows), percent(model.sizes[h] / sum(model.sizes))

@@ -203,6 +203,7 @@ class SelectionResult(Result):
             tuple(columns[name] for name in self._dataset.names_with(IDENTIFIER)),
             tuple(columns[name] for name in self.selected),
             None if self.target is None else columns[self.target],
+            self._dataset.layer,
         )
 
     def transform(self, table: TableLike, **reading: Any) -> PerRow:
@@ -219,12 +220,12 @@ class SelectionResult(Result):
     def __rich__(self) -> RenderableType:
         return selection_text(self.explanation, self._source())
 
-    def _draw_page(self) -> str:
+    def _draw_page(self, show_rows: bool) -> str:
         from clustersift.report.page import selection_page
 
         aim = "the table's own clusters" if self.target is None else "the target"
         note = f"Columns were picked one by one, each for what it adds in explaining {aim}."
-        return selection_page(self.explanation, self._source(note))
+        return selection_page(self.explanation, self._source(note, show_rows=show_rows))
 
     def _answer(self) -> dict[str, object]:
         scores = {"metric": self.metric, "score": self.score, "baseline": self.baseline}

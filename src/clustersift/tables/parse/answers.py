@@ -56,11 +56,11 @@ def _scales() -> Iterator[Scale]:
             tuple(map(" ".join, product(adverbs, [pole])))
             for adverbs, pole in ((_STRONG, low), (_WEAK, low), (_WEAK, high), (_STRONG, high))
         )
-        middle = ("neutral", "undecided", "neither")
-        middle += tuple(
+        neithers = tuple(
             f"neither {one} {word} {other}"
             for (one, other), word in product([(low, high), (high, low)], ["nor", "or"])
         )
+        middle = ("neutral", "undecided", "neither", *neithers)
         yield lowest, (low, *lower), middle, (high, *higher), highest
         yield lowest, (low,), lower, middle, higher, (high,), highest
     degrees = [f"{_DEGREES}, very {{0}}, extremely {{0}}".format(high) for _, high in _POLES[1:]]

@@ -201,7 +201,7 @@ def _only_value(draft: Draft, profile: NumberSummary | None) -> str | None:
     if draft.spelling.kind != TEXT or is_nested(draft.cells) or draft.undated:
         return None
     text = as_text(draft.cells)
-    values = pc.unique(text).drop_null() if 0 < text.null_count < len(text) - 1 else ()
+    values = pc.unique(text).drop_null() if 0 < text.null_count < len(text) - 1 else []
     return values[0].as_py() if len(values) == 1 else None
 
 

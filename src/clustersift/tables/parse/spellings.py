@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from clustersift.engine.arrays import Array
 from clustersift.errors import InputError, option
-from clustersift.tables.columns import DATE, NUMBER, TEXT, Spelling
+from clustersift.tables.columns import DATE, NUMBER, TEXT, Scale, Spelling
 from clustersift.tables.frames import is_nested
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.answers import LEAST_STEPS, answer_key, is_tick, scale_of
@@ -85,6 +86,7 @@ def _spell_dates(cells: CellColumn, blank: Spelling) -> bool:
 
 def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
     """Take an ordered category, or answers such as Never to Always, as the steps of a scale."""
+    scale: Scale
     dtype = getattr(cells, "dtype", None)
     if kind_of(cells) != "O" or is_nested(cells):
         return None
@@ -203,7 +205,7 @@ def settle_na(drafts: Sequence[Draft], cells: Mapping[str, CellColumn], known: s
     """Take NA as a gap after all, if the file writes its gaps so in columns of other kinds."""
     keepers = [d for d in drafts if d.spelling.real_words and d.name not in known]
     others = (cells[d.name] for d in drafts if keepers and not d.spelling.real_words)
-    if any(pc.any(pc.equal(c, "NA")).as_py() for c in others if isinstance(c, Text)):
+    if any(pc.any(pc.equal(c, "NA")).as_py() for c in others if isinstance(c, pa.ChunkedArray)):
         for draft in keepers:
             if not matching(pc.unique(draft.cells), "^(EU|EMEA|APAC|LATAM)$").any():
                 draft.spelling = replace(draft.spelling, real_words=())
@@ -270,7 +272,7 @@ def _two_readings(draft: Draft, why: str) -> InputError:
 def settle_dates(
     drafts: Sequence[Draft], options: ReadOptions, known: set[str], needed: set[str]
 ) -> list[str]:
-    """Give each date column its order of day and month. Without one, it stays text or is refused."""
+    """Give each date column its order of day and month. With none, it stays text or is refused."""
     shown = {draft.shows_day_first for draft in drafts} - {None}
     agreed = shown.pop() if len(shown) == 1 else None
     way_out = f"{option('day_first', True)} or {option('day_first', False)}"

@@ -99,7 +99,9 @@ def _as_declared(name: str, kind: str, text: Text) -> CellColumn:
         return text
     levels = [level for level in dict.fromkeys(levels + pc.unique(text).to_pylist()) if level]
     codes = pc.index_in(text, pa.array(levels, STRING)).fill_null(-1)
-    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), levels))
+    are_whole = all(re.fullmatch(r"0|-?[1-9]\d{0,14}", level) for level in levels)
+    values = list(map(int, levels)) if are_whole else levels
+    return pd.Series(pd.Categorical.from_codes(codes.to_numpy(), values))
 
 
 def _dates(name: str, text: Text, declared: str) -> CellColumn:

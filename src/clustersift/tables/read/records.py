@@ -83,7 +83,7 @@ def read_spss(source: Source) -> Cells:
     return Cells(columns)
 
 
-def _labelled(codes: pd.Series, labels: Mapping[float | str, str], is_ordinal: bool) -> pd.Series:
+def _labelled(codes: pd.Series, labels: Mapping[float, str], is_ordinal: bool) -> pd.Series:
     """Put words for codes, in the codes' order. Where only some have a word, all stay numbers."""
     present = sorted(codes.dropna().unique())
     if not all(code in labels for code in present):

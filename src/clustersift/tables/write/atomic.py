@@ -32,6 +32,12 @@ def check_place(path: PathLike, inputs: Iterable[PathLike] = (), folder: bool = 
     return place
 
 
+def _allowed_by(inputs: Iterable[Path]) -> int:
+    """Give all permissions but those of the group or others, where an input shuts them out."""
+    modes = [source.stat().st_mode for source in inputs if source.is_file()]
+    return 0o700 | sum(who for who in (0o070, 0o007) if all(mode & who & 0o444 for mode in modes))
+
+
 @contextmanager
 def whole_file(
     path: PathLike, inputs: Iterable[PathLike] = (), folder: bool = False
@@ -39,16 +45,18 @@ def whole_file(
     """Give a temporary path, which takes the place of `path` if the block ends well.
 
     After an error or Ctrl-C nothing is left of it, and an earlier file at `path` is as it was.
+    Whoever may not read an input may not read the result.
     """
-    place = check_place(path, inputs, folder)
+    inputs = [Path(source) for source in inputs]
+    place, allowed = check_place(path, inputs, folder), _allowed_by(inputs)
     temporary = place.with_name(f".{secrets.token_hex(6)}.part{place.suffix[:10]}")
     try:
         if folder:
-            temporary.mkdir()
+            temporary.mkdir(allowed)
         else:
-            temporary.touch(exist_ok=False)
+            temporary.touch(0o666 & allowed, exist_ok=False)
         if place.exists():
-            shutil.copymode(place, temporary)
+            temporary.chmod(place.stat().st_mode & (0o7000 | allowed))
         yield temporary
         if not folder:
             with temporary.open("rb+") as file:

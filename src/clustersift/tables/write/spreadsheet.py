@@ -19,6 +19,13 @@ _MOST_DIGITS = 15
 _BATCH_ROWS = 10_000
 
 
+class _AllDigits(float):
+    """XlsxWriter formats a number to 16 digits, and some need 17."""
+
+    def __format__(self, _: str) -> str:
+        return repr(float(self))
+
+
 def write_sheet(columns: Mapping[str, CellColumn], path: Path) -> None:
     """Write Arrow or object columns, or refuse a table that Excel would cut short."""
     import xlsxwriter
@@ -45,7 +52,7 @@ def write_sheet(columns: Mapping[str, CellColumn], path: Path) -> None:
 
 def _fill(book: Any, sheet: Any, columns: Mapping[str, CellColumn]) -> None:
     bold = book.add_format({"bold": True})
-    formats: dict[type, Any] = {
+    formats: dict[type | int, Any] = {
         kind: book.add_format({"num_format": spelt})
         for kind, spelt in (
             (date, "yyyy-mm-dd"),
@@ -53,6 +60,7 @@ def _fill(book: Any, sheet: Any, columns: Mapping[str, CellColumn]) -> None:
             (time, "hh:mm:ss"),
         )
     }
+    formats |= {n: book.add_format({"num_format": "0." + "0" * n}) for n in range(1, _MOST_DIGITS)}
     sheet.freeze_panes(1, 0)
     for j, name in enumerate(columns):
         sheet.set_column(j, j, min(max(len(name) + 2, 12), 40))
@@ -74,15 +82,16 @@ def _cells(column: CellColumn) -> Iterator[Any]:
         yield from (None if cell_text(cell) is None else cell for cell in column)
 
 
-def _write_cell(sheet: Any, i: int, j: int, cell: object, formats: dict[type, Any]) -> int:
+def _write_cell(sheet: Any, i: int, j: int, cell: object, formats: dict[type | int, Any]) -> int:
     """Write a cell in its own type if Excel can hold it, and else as text. Give 0 if it fit."""
     if isinstance(cell, bool):
         return sheet.write_boolean(i, j, cell)
     if isinstance(cell, float) and math.isfinite(cell):
-        return sheet.write_number(i, j, cell)
+        return sheet.write_number(i, j, _AllDigits(cell))
     if isinstance(cell, int | Decimal) and len(str(abs(cell))) <= _MOST_DIGITS:
-        return sheet.write_number(i, j, cell)
-    if isinstance(cell, date | time) and not getattr(cell, "tzinfo", None):
+        return sheet.write_number(i, j, cell, formats.get(len(str(cell).partition(".")[2])))
+    is_finer = getattr(cell, "microsecond", 0) % 1000 or getattr(cell, "nanosecond", 0)
+    if isinstance(cell, date | time) and not getattr(cell, "tzinfo", None) and not is_finer:
         kind = time if isinstance(cell, time) else date
         if isinstance(cell, datetime) and cell.time() != time():
             kind = datetime
