@@ -44,7 +44,7 @@ def reread(path):
         return pd.read_parquet(path)
     as_they_are = {"dtype": object, "keep_default_na": False}
     if path.endswith("xlsx"):
-        return pd.read_excel(path, engine="calamine", **as_they_are)
+        return pd.read_excel(path, **as_they_are)
     return pd.read_csv(path, sep="\t" if path.endswith("tsv") else ",", **as_they_are)
 
 

@@ -25,21 +25,24 @@ def to_pandas(table: object) -> pd.DataFrame:
         table = table.collect()
     arrow = table if isinstance(table, pa.Table) else pa.table(table)
     names = distinct_names(arrow.column_names)
-    return assembled(dict(zip(names, map(pandas_column, arrow.columns), strict=True)))
+    return assembled(dict(zip(names, map(pandas_column, arrow.columns, arrow.schema), strict=True)))
 
 
-def pandas_column(column: pa.ChunkedArray) -> CellColumn:
+def pandas_column(column: pa.ChunkedArray, field: pa.Field | None = None) -> CellColumn:
     """Give an Arrow column as a NumPy or pandas array."""
     kind = column.type
     if pa.types.is_dictionary(kind):
+        # polars marks every Enum as ordered, whatever its values.
+        is_enum = field is not None and any(b"_PL_ENUM" in key for key in field.metadata or ())
+        ordered = kind.ordered and not is_enum
         plain = pa.large_string() if pa.types.is_string_view(kind.value_type) else kind.value_type
         parts = [
             pa.DictionaryArray.from_arrays(
-                chunk.indices.cast(pa.int32()), chunk.dictionary.cast(plain), ordered=kind.ordered
+                chunk.indices.cast(pa.int32()), chunk.dictionary.cast(plain), ordered=ordered
             )
             for chunk in column.chunks
         ]
-        return pa.chunked_array(parts, pa.dictionary(pa.int32(), plain, kind.ordered)).to_pandas()
+        return pa.chunked_array(parts, pa.dictionary(pa.int32(), plain, ordered)).to_pandas()
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind):
         return TEXT_DTYPE.__from_arrow__(column.cast(pa.large_string()))
     if pa.types.is_floating(kind) or (pa.types.is_integer(kind) and not column.null_count):

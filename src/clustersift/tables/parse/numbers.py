@@ -157,7 +157,8 @@ def _are_bands(parts: Parts, numbers: Array, readable: Array) -> bool:
     """Tell categories such as <=50K and >50K, which their numbers alone would not keep apart."""
     if not matching(parts["bound"], ".")[readable].any() or readable.sum() > 12:
         return False
-    return len(set(numbers[readable])) < max(readable.sum(), 3)
+    bands = set(zip(parts["bound"].filter(readable).to_pylist(), numbers[readable], strict=True))
+    return len(set(numbers[readable])) < max(len(bands), 3)
 
 
 def _mostly(readable: Array, counts: Array) -> bool:

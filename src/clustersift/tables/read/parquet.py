@@ -115,7 +115,7 @@ def as_columns(table: pa.Table, ranges: Sequence[pd.RangeIndex] = ()) -> dict[st
     if ranges and ranges[0].name is not None and sum(map(len, ranges)) == table.num_rows:
         names, columns = [str(ranges[0].name)], [np.concatenate(ranges)]
     for j in sorted(range(table.num_columns), key=lambda j: table.field(j).name not in index):
-        field, column = table.field(j), pandas_column(table.column(j))
+        field, column = table.field(j), pandas_column(table.column(j), table.field(j))
         if field.name in categories and not pa.types.is_dictionary(field.type):
             column = pd.Series(column).astype(categories[field.name])
         is_unnamed = field.name.startswith("__index_level_")

@@ -29,6 +29,7 @@ _SIGNATURES = {
     b"%%MatrixMarket": "mtx",
     b"\xd0\xcf\x11\xe0": "excel",
     b"<stata_dta>": "stata",
+    **{bytes([release, order, 1, 0]): "stata" for release in (113, 114, 115) for order in (1, 2)},
     b"$FL2": "spss",
     b"$FL3": "spss",
 }

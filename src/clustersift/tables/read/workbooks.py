@@ -58,8 +58,9 @@ def read_workbook(source: Source, options: ReadOptions, known: Sequence[str] = (
         rows = sheet.to_python(skip_empty_area=False) if sheet.height else []
         stored = _sheet_xml(source, sheet.name) if is_zipped else b""
         merged = None
-        if not stored or b"mergeCell" in stored:  # listing them takes a second pass
-            merged = book.get_sheet_by_name(sheet.name).merged_cell_ranges
+        is_ods = is_zipped and "content.xml" in source.members()
+        if b"mergeCell" in stored or not (stored or is_ods):  # listing them takes a second pass
+            merged = book.get_sheet_by_name(sheet.name, load_merged_cells=True).merged_cell_ranges
     if not rows:
         raise InputError(
             f"Sheet {quoted(sheet.name)} of {source.name} is empty. Give {option('sheet')}."

@@ -88,7 +88,7 @@ def write_rows(
 def _style_like(original: Cells, columns: Sequence[Column], separator: str) -> Style:
     """Keep semicolons and decimal commas, without which 1,125 would be read as another number."""
     has_commas = any(c.spelling.kind == NUMBER and c.spelling.decimal == "," for c in columns)
-    if separator == "," != original.separator and (original.separator == ";" or has_commas):
+    if separator == "," and original.separator == ";":
         separator = ";"
     return Style(separator, "," if has_commas else ".", guards_formulas=False)
 

@@ -188,7 +188,7 @@ def _is_header(rows: Sequence[Row], kinds: Sequence[int], known: Sequence[str], 
     recur = [
         any(row[j : j + 1] == [cell] for row in others)
         for j, (cell, kind) in enumerate(zip(first, kinds, strict=False))
-        if kind == WORDS and cell_kind(cell) != GAP
+        if kind == WORDS and cell_kind(cell) != GAP and not _heads_ticks(first, others, j)
     ]
     if wordiness is None:
         return 2 * sum(recur) <= len(recur)
@@ -196,6 +196,12 @@ def _is_header(rows: Sequence[Row], kinds: Sequence[int], known: Sequence[str], 
         return not any(recur) and all(_is_whole(c) for c in first if cell_kind(c) == NUMBER)
     corner_is_blank = not first[0].strip() and all(row[0].strip() for row in below)
     return len(below[0]) == len(first) + 1 == len(below[-1]) or (corner_is_blank and len(below) > 4)
+
+
+def _heads_ticks(first: Row, others: Sequence[Row], j: int) -> bool:
+    """Tell a survey's option, which recurs below its own name wherever it was ticked."""
+    values = {row[j] if row[j:] else "" for row in others}
+    return values == {first[j], ""} and len(set(first) - {""}) == len(first)
 
 
 def _is_whole(cell: str) -> bool:
