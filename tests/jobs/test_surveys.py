@@ -59,6 +59,11 @@ def test_tick_boxes_are_yes_and_no(tmp_path, tick):
     assert len(np.unique(TablePreparer().fit_transform(frame), axis=0)) == 2
 
 
+def test_constants_with_the_same_gaps_are_no_tick_boxes():
+    frame = steps().assign(country=["Peru"] * 87 + [None] * 3, money=["sol"] * 87 + [None] * 3)
+    assert TablePreparer().fit(frame).recipe_.names == ("q0", "q1", "q2")
+
+
 def test_a_repeated_identifier_is_noted():
     frame = steps().assign(CustomerID=np.arange(90) // 6)
     assert any("Rows are clustered" in note for note in cluster_table(frame, 2).notes)

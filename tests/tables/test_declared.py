@@ -14,6 +14,7 @@ import pytest
 from scipy import sparse
 from scipy.io import mmwrite
 
+from clustersift import GlobalKMeans, TablePreparer
 from clustersift.tables.reading import open_table, read_table
 
 CODES = [1, 2, 3, 4, 5, 6] * 5
@@ -31,6 +32,12 @@ def test_a_declared_category_is_a_category(tmp_path, saved):
     for source in (tmp_path / "t.parquet", saved(arff, "t.arff"), enum, enum.lazy()):
         assert roles(open_table(source)) == ["category"]
         assert roles(open_table(read_table(source))) == ["category"]
+
+
+def test_a_polars_query_is_run():
+    query = pytest.importorskip("polars").DataFrame({"a": [1.0, 2, 5], "b": [3.0, 9, 4]}).lazy()
+    assert TablePreparer().fit_transform(query).shape == (3, 2)
+    assert len(GlobalKMeans(2).fit(query).predict(query)) == 3
 
 
 def test_masked_cells_are_missing():

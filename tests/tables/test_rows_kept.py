@@ -15,9 +15,10 @@ def lines(*parts):
 
 
 @pytest.mark.parametrize("n_rows", [40, 1000])
-def test_rows_may_start_with_a_hash(saved, n_rows):
+@pytest.mark.parametrize("short", [0, 20])
+def test_rows_may_start_with_a_hash(saved, n_rows, short):
     rows = [f"#{1000 + i},{i % 7},{i % 5}.5" for i in range(n_rows)]
-    rows[20] = "#1020,3"
+    rows[short], rows[30] = "#999,3", "#1030"
     frame = read_table(saved(lines("#order,qty,price", *rows)))
     assert frame.shape == (n_rows, 3)
     assert list(frame) == ["#order", "qty", "price"]

@@ -17,6 +17,7 @@ class Lazy(Protocol):
     def __dask_graph__(self) -> object: ...
     def __getattr__(self, name: str) -> Any: ...
     def __getitem__(self, key: object) -> Any: ...
+    def __array__(self) -> np.ndarray: ...
 
 
 Array: TypeAlias = np.ndarray
@@ -32,6 +33,12 @@ MatrixLike: TypeAlias = ArrayLike | sparse.sparray | Frame
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = Sequence[str] | None
+
+
+def collected(table: MatrixLike) -> MatrixLike:
+    """Run the query of a polars LazyFrame. Any other table stays as it is."""
+    collect = getattr(type(table), "collect", None)
+    return collect(table) if collect else table
 
 
 def is_lazy(data: object) -> TypeGuard[Lazy]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from clustersift.engine.arrays import collected
 from clustersift.tables.names import UNNAMED, distinct_names
 from clustersift.tables.text import TEXT_DTYPE, CellColumn, as_pandas, cell_text
 
@@ -21,8 +22,7 @@ def to_pandas(table: object) -> pd.DataFrame:
     """Give a polars or Arrow table to pandas. Integers stay exact, although some are missing."""
     if isinstance(table, pd.DataFrame):
         return table
-    if hasattr(table, "collect"):  # a polars LazyFrame
-        table = table.collect()
+    table = collected(table)
     arrow = table if isinstance(table, pa.Table) else pa.table(table)
     names = distinct_names(arrow.column_names)
     return assembled(dict(zip(names, map(pandas_column, arrow.columns, arrow.schema), strict=True)))

@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
 from clustersift.engine.threads import serial_blas
-from clustersift.engine.vectors import label_counts
+from clustersift.engine.vectors import coded, label_counts
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.jobs.model.assigners import AnyAssigner
@@ -149,7 +147,7 @@ class AssignedRows:
     @cached_property
     def sizes(self) -> Array:
         """The number of rows in each cluster."""
-        return label_counts(np.add(self.labels, 1), len(self.model.names) + 1)[1:]
+        return label_counts(coded(_from_one, self.labels), len(self.model.names) + 1)[1:]
 
     def to_frame(self) -> Frame:
         """Give the table with a `cluster` column; of a matrix, the rows' annotations."""
@@ -210,6 +208,10 @@ class ReducedTable:
     def __repr__(self) -> str:
         size = f"{counted(self.dataset.n_rows, 'row')}, {counted(len(self.kept), 'column')} kept"
         return printable(f"{self.dataset.name}: {size}: {joined(self.kept, 30)}")
+
+
+def _from_one(labels: Array) -> Array:
+    return labels + 1
 
 
 def _as_numbers(names: Sequence[str]) -> list[Column]:

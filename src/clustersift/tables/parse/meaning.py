@@ -183,14 +183,10 @@ def _merge(draft: Draft) -> list[str]:
 
 def _find_ticks(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | None]) -> None:
     """Turn the columns of a question with tick boxes into yes and no."""
-    if sum(profile is not None for profile in profiles.values()) > 10 * MATRIX_WIDTH:
-        return
     only = {d.name: value for d in drafts if (value := _only_value(d, profiles[d.name]))}
-    boxes = set(tick_boxes([draft.name for draft in drafts], only))
-    for draft in drafts:
-        if draft.name in boxes:
-            draft.spelling = replace(draft.spelling, kind=NUMBER, ticked=True)
-            profiles[draft.name] = _read(draft)
+    for draft in tick_boxes(drafts, only):
+        draft.spelling = replace(draft.spelling, kind=NUMBER, ticked=True)
+        profiles[draft.name] = _read(draft)
 
 
 def _only_value(draft: Draft, profile: NumberSummary | None) -> str | None:

@@ -18,7 +18,9 @@ def spelling_notes(drafts: Sequence[Draft]) -> list[str]:
     """Name each way of reading that is not the plain one. The drafts still hold their text."""
     written = [draft for draft in drafts if kind_of(draft.cells) == "O"]
     amounts = [d for d in written if d.spelling.kind == NUMBER and not d.spelling.scale]
-    worded = [d for d in amounts if d.spelling.shorthand and _holds(d, r"^\s*[<>≤≥~]|\d.*[a-z+]")]
+    worded = [
+        d for d in amounts if d.spelling.shorthand and _holds(d, r"^\s*[<>≤≥~b]|\d.*[a-z+*†‡\]]")
+    ]
     ways = {
         "Read a comma as the decimal mark in {}.": [
             d.name for d in amounts if d.spelling.decimal == ","
@@ -29,13 +31,14 @@ def spelling_notes(drafts: Sequence[Draft]) -> list[str]:
         "Read percentages as fractions in {}, whose other cells are such.": [
             d.name for d in amounts if d.spelling.fractions
         ],
-        "Read bounds such as <5 or 100+ as their number in {}.": [
-            d.name for d in worded if _holds(d, r"^\s*[<>≤≥~]=? ?\S?\d|\d\w?\+\s*$")
+        "Read bounds such as <5 or 100+ as their number, and <LOD as 0, in {}.": [
+            d.name for d in worded if _holds(d, r"^\s*([<>≤≥~]|bdl)|\d\w?\+\s*$")
         ],
         "Multiplied out thousands and millions, and left out flags, after the numbers in {}.": [
             d.name
             for d in worded
-            if not d.spelling.unit[-1:].isalpha() and _holds(d, r"\d( ?[kmb]n?| [a-z]{1,8})\W*$")
+            if not d.spelling.unit[-1:].isalpha()
+            and _holds(d, r"\d( ?[kmb]n?| \(?[a-z]+|[*†‡]| ?\[\w+)\W*$")
         ],
         "Read the dates in {} with the day first.": [
             d.name for d in written if d.spelling.day_first and (d.shows_day_first or d.doubtful)

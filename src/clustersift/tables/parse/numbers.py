@@ -33,11 +33,12 @@ _PARTS = (
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d{1,3})?"
     r"(?P<after> ?(?:[%‰°\p{Sc}][CF]?|kg|mg|g|lbs?|[kcm]?m|ml|ms|min|yrs?|kWh?)|[kKMBb]|[bm]n"
     rf"| [{_LETTER}][{_LETTER}/.]{{0,9}}[23]?|[元円])?(?P<last> ?\p{{Sc}})?"
-    r"(?P<close>[-)]?)(?P<more>\+?)$"
+    r"(?P<close>[-)]?)(?P<more>\+|\*{1,3}|[†‡]| ?\[\w{1,2}\]| \([a-z]\))?$"
 )
 _POWERS = {"k": 3, "thousand": 3, "lakh": 5, "crore": 7, "trillion": 12}
 _POWERS |= dict.fromkeys(["m", "mn", "mio", "mio.", "million", "millions"], 6)
 _POWERS |= dict.fromkeys(["b", "bn", "mrd", "mrd.", "billion", "billions"], 9)
+_UNDETECTED = r"^\s*(< ?(l?lo[dq]|m?dl|lod/loq)|bdl)\s*$"  # below a laboratory's limit
 _FLAG = "^[bcdefnprsuz]{1,3}$"  # as statistical offices mark breaks and estimates
 _DIGITS = {
     ".": r"^(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$",
@@ -97,7 +98,7 @@ def survey_numbers(sample: Text, spelling: Spelling) -> Survey:
     """Decide whether cells are numbers, a few stray words apart, and how they are written."""
     cells, rows = distinct(sample)
     counts = np.bincount(rows) * ~is_missing(cells, spelling, MISSING_AMOUNT)
-    counts[matching(cells, r"^\s*[-+]?(inf|infinity|∞)\s*$")] = 0
+    counts[matching(cells, r"^\s*[-+]?(inf|infinity|∞)\s*$|" + _UNDETECTED)] = 0
     parts = _split(cells)
     by_point, by_comma = (matching(parts["digits"], _DIGITS[mark]) & (counts > 0) for mark in ".,")
     readable = by_point | by_comma
@@ -209,7 +210,9 @@ def _parse(cells: pa.Array, spelling: Spelling) -> Array:
         numbers[~marks(pc.is_in(units, pa.array(["", spelling.unit], STRING)))] = np.nan
     if spelling.fractions:
         numbers[matching(units, "%")] /= 100
-    if not spelling.shorthand:
+    if spelling.shorthand:
+        numbers[matching(cells, _UNDETECTED)] = 0
+    else:
         numbers[matching(parts["bound"], ".") | matching(parts["after"], "(?-i)^([kKMBb]|.n)$")] = (
             np.nan
         )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -106,18 +107,20 @@ def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
     return Draft(name, cells, replace(blank, scale=scale)) if len(scale) >= LEAST_STEPS else None
 
 
-def tick_boxes(names: Sequence[str], only_values: Mapping[str, str]) -> list[str]:
-    """Pick, of the columns that have one value and blanks, those where a blank means no."""
-    lone = [False, *(name in only_values for name in names), False]
-    return [
-        name
-        for j, name in enumerate(names)
-        if lone[j + 1]
-        and (
-            is_tick(only_values[name], name)
-            or ((lone[j] or lone[j + 2]) and only_values[name][0].isalpha())
-        )
-    ]
+def tick_boxes(drafts: Sequence[Draft], only_values: Mapping[str, str]) -> list[Draft]:
+    """Pick, of the columns that have one value and blanks, those where a blank means no.
+
+    The value is a tick, or a word beside another such column whose blanks are in other rows.
+    """
+    in_a_grid = {
+        draft.name
+        for pair in pairwise(drafts)
+        if all(only_values.get(draft.name, "")[:1].isalpha() for draft in pair)
+        and not np.array_equal(*(pd.isna(draft.cells) for draft in pair))
+        for draft in pair
+    }
+    ticked = {name for name, value in only_values.items() if is_tick(value, name)}
+    return [draft for draft in drafts if draft.name in ticked or draft.name in in_a_grid]
 
 
 def _greatest(integers: CellColumn) -> int:

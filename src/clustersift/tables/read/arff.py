@@ -19,6 +19,7 @@ from clustersift.tables.table import Cells
 from clustersift.tables.text import STRING, CellColumn, Text
 from clustersift.tables.wording import quoted
 
+_FEW_CODES = 10
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(.*)")
 _CELL = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
@@ -48,6 +49,9 @@ def read_arff(data: bytes, options: ReadOptions) -> Cells:
         columns = text_columns(list(_rows(body.decode(), kinds, first_line)), len(names))
     if not len(columns[0]):
         raise InputError("The ARFF file has no rows after @data.")
+    # Converters list every value of a measurement as if it were a category.
+    if any(_lists_amounts(kind, MOST_LEVELS) for kind in kinds):
+        kinds = ["numeric" if _lists_amounts(kind, _FEW_CODES) else kind for kind in kinds]
     declared = map(_as_declared, names, kinds, columns)
     return Cells(dict(zip(names, declared, strict=True)), notes, ",", from_text=True)
 
@@ -87,15 +91,18 @@ def _rows(body: str, kinds: list[str], first_line: int) -> Iterator[list[str]]:
             yield cells
 
 
+def _lists_amounts(kind: str, most_codes: int) -> bool:
+    levels = _levels(kind)
+    numbers = plain_numbers(pa.chunked_array([levels], STRING))
+    return numbers is not None and (len(levels) > most_codes or bool((numbers % 1 > 0).any()))
+
+
 def _as_declared(name: str, kind: str, text: Text) -> CellColumn:
     text = pc.if_else(pc.equal(text, "?"), pa.scalar("", STRING), text)
     if kind.lower().startswith("date"):
         return _dates(name, text, "".join(map(_unquoted, _tokens(kind)[1:2])))
     levels = _levels(kind)
-    numbers = plain_numbers(pa.chunked_array([levels], STRING))
-    # Converters list every value of a measurement as if it were a category.
-    measured = numbers is not None and (len(levels) > MOST_LEVELS or (numbers % 1 > 0).any())
-    if not levels or measured:
+    if not levels:
         return text
     levels = [level for level in dict.fromkeys(levels + pc.unique(text).to_pylist()) if level]
     codes = pc.index_in(text, pa.array(levels, STRING)).fill_null(-1)

@@ -16,7 +16,8 @@ from clustersift.engine.arrays import Array
 from clustersift.errors import InputError, option
 from clustersift.tables.read.decoding import Dialect, lines_of
 from clustersift.tables.read.grid.body import text_columns
-from clustersift.tables.read.grid.cells import FILLER
+from clustersift.tables.read.grid.cells import FILLER, has_hashed_rows
+from clustersift.tables.read.grid.layout import HEAD_ROWS
 from clustersift.tables.text import STRING, Text
 from clustersift.tables.wording import counted, listed, quoted
 
@@ -105,7 +106,8 @@ def split_rows(
     parts, lines, lengths = [text_columns([], width)], [], []
     rows = records(data, dialect, first_line)
     while batch := list(islice(rows, _BATCH_ROWS)):
-        fitted = [_fitted(record.cells, width, dialect.separator) for record in batch]
+        hashed = has_hashed_rows([record.cells for record in batch[:HEAD_ROWS]], width)
+        fitted = [_fitted(record.cells, width, dialect.separator, hashed) for record in batch]
         parts.append(text_columns([cells for cells, _ in fitted], width))
         lines += [record.line for record in batch]
         lengths += [length for _, length in fitted]
@@ -113,12 +115,12 @@ def split_rows(
     return joined, np.array(lines, dtype=int), np.array(lengths, dtype=int)
 
 
-def _fitted(cells: list[str], width: int, separator: str) -> tuple[list[str], int]:
+def _fitted(cells: list[str], width: int, separator: str, hashed: bool) -> tuple[list[str], int]:
     """Give a row's cells and their count. A comment or sentence becomes one cell again."""
     if len(cells) == width or not cells:
         return cells, len(cells)
     n_numbers = sum(cell.strip().lstrip("#-")[:1].isdigit() for cell in cells)
-    if cells[0].startswith("#") and (cells[0][1:2] in " #" or not n_numbers):
+    if cells[0].startswith("#") and (cells[0][1:2] in " #" or not (n_numbers or hashed)):
         return ["# " + separator.join(cells)], len(cells)
     if len(cells) < width or re.fullmatch(FILLER, "".join(cells[width:])):
         return cells, min(len(cells), width)

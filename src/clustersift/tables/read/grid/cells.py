@@ -24,6 +24,12 @@ def has_content(row: Row) -> bool:
     return any(not IS_FILLER.fullmatch(cell) and not _IS_RULE.fullmatch(cell) for cell in row)
 
 
+def has_hashed_rows(rows: Sequence[Row], width: int) -> bool:
+    """Tell whether the table's own rows start with #, as order numbers and tags do."""
+    full = [row[0].startswith("#") for row in rows if len(row) == width]
+    return 2 * sum(full) > len(full)
+
+
 def cell_kind(cell: str) -> int:
     """Say how wordy a cell is."""
     cell = cell.strip().lower()

@@ -16,6 +16,7 @@ from clustersift.tables.read.grid.cells import (
     column_kinds,
     filled_places,
     has_content,
+    has_hashed_rows,
     n_filled,
     word_share,
 )
@@ -110,7 +111,10 @@ def _is_title(row: Row, below: Sequence[Row], kinds: Sequence[int], used: Sequen
     filled = filled_places(row)
     if len(filled) == 1 and len(used) > 1 and filled[0] <= used[0]:
         return cell_kind(row[filled[0]]) != NUMBER or _header_follows(row, below, kinds)
-    if row[0].startswith(("#", "!")):  # a comment, unless it is as wide as data that follows it
+    is_cell = (
+        re.match(r"#[^\s#]", row[0]) and len(row) > 1 and has_hashed_rows(below[-5:], len(kinds))
+    )
+    if row[0].startswith(("#", "!")) and not is_cell:  # a comment, unless as wide as the data below
         after = below[0]
         is_remark = re.match(r"[#!](\s|#)", after[0]) or (word_share(after, kinds) or 0) > 0.5
         if is_remark or len(row) != len(after) or len(row) < len(kinds) - 1:
