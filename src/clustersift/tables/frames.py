@@ -55,6 +55,8 @@ def pandas_column(column: pa.ChunkedArray, field: pa.Field | None = None) -> Cel
 def is_nested(cells: CellColumn) -> bool:
     """Tell a column whose cells are lists or records."""
     dtype = getattr(cells, "dtype", None)
+    if dtype is None:
+        return False
     if isinstance(dtype, pd.ArrowDtype):
         return pa.types.is_nested(dtype.pyarrow_dtype)
     first = next((c for c in cells if cell_text(c)), None) if dtype == np.dtype("O") else None

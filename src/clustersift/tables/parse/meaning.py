@@ -106,9 +106,10 @@ def understand(
     def look(name: str) -> Draft:
         if name in known:
             return _look_again(name, cells[name], blank, known[name])
+        draft = first_look(name, cells[name], blank, kinds.get(name))
         may_be_scale = wished.get(name, NUMBER) == NUMBER and not (known or wishes.as_written)
-        draft = as_scale(name, cells[name], blank[NUMBER]) if may_be_scale else None
-        draft = draft or first_look(name, cells[name], blank, kinds.get(name))
+        if may_be_scale and kind_of(draft.cells) == "O":
+            draft = as_scale(name, cells[name], blank[NUMBER]) or draft
         draft.unused = wished.get(name) == IGNORED or bool(known)
         return draft
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -89,7 +89,7 @@ def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
     """Take an ordered category, or answers such as Never to Always, as the steps of a scale."""
     scale: Scale
     dtype = getattr(cells, "dtype", None)
-    if kind_of(cells) != "O" or is_nested(cells):
+    if is_nested(cells):
         return None
     if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
         words = as_text(dtype.categories)
@@ -173,7 +173,8 @@ def _number_draft(name: str, text: Text, blank: Spelling, survey: Survey) -> Dra
 
 def _are_versions(text: Text) -> bool:
     """Tell numbers of releases or sections, among which 3.1 is not 3.10."""
-    if not all(_VERSION.fullmatch(cell) for cell in text.slice(0, 20).to_pylist() if cell):
+    first = filter(None, (cell.as_py() for cell in islice(text, 20)))
+    if not all(map(_VERSION.fullmatch, first)):
         return False
     cells = set(pc.unique(spread(text, SURVEYED_CELLS)).to_pylist()) - {"", None}
     return _has_twins(cells) and all(map(_VERSION.fullmatch, cells))

@@ -106,7 +106,10 @@ def one_spelling_each(values: CellColumn, spelling: Spelling) -> tuple[CellColum
     """Spell each category in its commonest way. Also give the spellings that went."""
     if spelling.kind != TEXT or is_nested(values):
         return values, []
-    cells, rows = distinct(as_text(values))
+    text = as_text(values)
+    if len(pc.unique(text.slice(0, 2 * MOST_SPELLINGS))) > MOST_SPELLINGS:
+        return values, []
+    cells, rows = distinct(text)
     if len(cells) > MOST_SPELLINGS or 2 * len(cells) > len(rows) > 20:
         return values, []  # identifiers, where 007 and 7 or ab and AB may differ
     before = cells.to_pylist()
