@@ -59,14 +59,17 @@ class PrototypeAssigner(Part, frozen=True, tag="prototypes"):
 
     def assess(self, block: Block) -> Array:
         """Give each row's clarity, and its distance to the nearest prototype."""
-        points = self.space.points(block)
+        distances = self.cluster_distances(self.space.points(block))
+        return np.c_[clarity_of(distances), distances.min(axis=1)]
+
+    def cluster_distances(self, points: Block) -> Array:
+        """Give each point's distance to the nearest prototype of each cluster."""
         firsts = np.searchsorted(self.owners, np.arange(len(self.numbers)))
         squares = [
             np.minimum.reduceat(self.index.squares(points[span]), firsts, axis=1)
             for span in self.index.spans(len(points))
         ]
-        distances = np.sqrt(np.vstack(squares))
-        return np.c_[clarity_of(distances), distances.min(axis=1)]
+        return np.sqrt(np.vstack(squares))
 
     @cached_property
     def index(self) -> NeighbourIndex:

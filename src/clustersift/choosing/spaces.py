@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+from clustersift.choosing.wide.counts import CountSpace
+from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.measures.scaling import Space
 
-AnySpace: TypeAlias = Space
+AnySpace: TypeAlias = Space | VectorSpace | CountSpace

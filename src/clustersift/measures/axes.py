@@ -12,7 +12,11 @@ SWEEP_CELLS = 2**22  # small tables get more sweeps, up to this many cells in al
 
 
 def principal_axes(
-    table: Standardised, count: int, rng: np.random.Generator, weights: Array | None = None
+    table: Standardised,
+    count: int,
+    rng: np.random.Generator,
+    weights: Array | None = None,
+    fewest_sweeps: int = FEWEST_SWEEPS,
 ) -> tuple[Array, Array]:
     """Give at most `count` leading axes, as columns of unit length, and their variances."""
     n_rows, n_columns = table.columns.shape
@@ -26,7 +30,7 @@ def principal_axes(
     else:
         # The start is random over rows, so the columns' order and signs change nothing.
         spanning = table.inner(roots * rng.standard_normal((n_rows, count + SPARE_COMPONENTS)))
-        for _ in range(np.clip(SWEEP_CELLS // (n_rows * n_columns), FEWEST_SWEEPS, MOST_SWEEPS)):
+        for _ in range(max(min(SWEEP_CELLS // (n_rows * n_columns), MOST_SWEEPS), fewest_sweeps)):
             spanning = table.inner(roots * _orthonormal(roots * table.times(spanning)))
     mixes, variances = _leading(spanning.T @ spanning, count, 1e-5)
     return spanning @ (mixes / np.sqrt(variances)).astype(spanning.dtype), variances

@@ -25,6 +25,8 @@ TREE_ROWS = 2048  # searched in one call
 MAX_PAIRS = 2**21  # of rows and points, held at once
 FEW_NEAREST = 8  # up to so many, one scan for each beats a partition
 ROUNDING = 1e-13
+TILE_ROWS, TILE_POINTS = 256, 1024  # their products stay in the cache
+RUN = 64  # values that are compared with a bar at once
 
 
 class NeighbourIndex:
@@ -83,6 +85,31 @@ class NeighbourIndex:
         return sparse.csr_array(self.points.T) if self.is_sparse else self.points.T
 
 
+class DirectionIndex(NeighbourIndex):
+    """Dense points no longer than 1, which float32 tells apart well enough and much faster."""
+
+    def __init__(self, points: Array) -> None:
+        super().__init__(points.astype(np.float32, copy=False))
+        self.has_tree = False
+
+    def nearest(self, rows: Block, count: int) -> tuple[Array, Array]:
+        """As in any index. Of equally near points, the first comes first."""
+        rows = rows.astype(np.float32, copy=False)
+        # With one more column, the product alone ranks the points.
+        padded = np.c_[rows, np.ones(len(rows), np.float32)]
+        closeness = np.full((len(rows), count), -np.inf, np.float32)
+        found = np.zeros((len(rows), count), np.intp)
+        for span in even_spans(len(rows), TILE_ROWS):
+            for part in even_spans(self.n_points, TILE_POINTS):
+                tile = padded[span] @ self._padded[part].T
+                _keep_highest(tile, part.start, closeness[span], found[span])
+        return np.sqrt(np.maximum(squared_lengths(rows)[:, None] - 2 * closeness, 0)), found
+
+    @cached_property
+    def _padded(self) -> Array:
+        return np.c_[self.points, -self.lengths / 2]
+
+
 def nearest_others(index: NeighbourIndex, count: int, n_threads: int) -> tuple[Array, Array]:
     """Give the distances from each point to its `count` nearest others, ascending, and which."""
     count, spans = min(count + 1, index.n_points), index.spans(index.n_points)
@@ -139,3 +166,21 @@ def _multiply_sparse(left: Packed, right: Packed, products: Array) -> None:
             j, value = columns[at], values[at]
             for other in range(np.uintp(right_starts[j]), np.uintp(right_starts[j + 1])):
                 products[i, np.uintp(right_columns[other])] += value * right_values[other]
+
+
+@compiled
+def _keep_highest(tile: Array, first: int, highest: Array, found: Array) -> None:
+    """Insert each row's values among its highest so far, which descend."""
+    last = highest.shape[1] - 1
+    for i in range(len(tile)):
+        for start in range(0, tile.shape[1], RUN):
+            run, bar, n_above = tile[i, start : start + RUN], highest[i, last], 0
+            for j in range(len(run)):
+                n_above += run[j] > bar
+            for j in range(len(run) if n_above else 0):
+                if run[j] > highest[i, last]:
+                    at = last
+                    while at > 0 and highest[i, at - 1] < run[j]:
+                        highest[i, at], found[i, at] = highest[i, at - 1], found[i, at - 1]
+                        at -= 1
+                    highest[i, at], found[i, at] = run[j], first + start + j

@@ -2,7 +2,9 @@
 
 from typing import TypeAlias
 
+from clustersift.choosing.wide.assigner import DirectionAssigner
+from clustersift.choosing.wide.topics import TopicAssigner
 from clustersift.kernel.assigner import KernelAssigner
 from clustersift.kmeans.assigner import Assigner
 
-AnyAssigner: TypeAlias = Assigner | KernelAssigner
+AnyAssigner: TypeAlias = Assigner | KernelAssigner | DirectionAssigner | TopicAssigner

@@ -1,0 +1,1 @@
+"""The default for many columns of one kind: vectors, counts and words."""

@@ -1,0 +1,43 @@
+"""Steps that the spaces of wide data share."""
+
+import numpy as np
+
+from clustersift.engine.arrays import Array, Block, is_sparse, squared_lengths, with_values
+from clustersift.measures.axes import principal_axes
+from clustersift.measures.scaling import Standardised
+
+N_COMPONENTS, SWEEPS = 50, 4
+SMALLEST = 1e-300
+
+
+def rows_over(block: Block, divisors: Array) -> Block:
+    """Divide each row by its own number, in float64. A row of zeros may have the divisor 0."""
+    factors = 1 / np.maximum(divisors, SMALLEST, dtype=np.float64)
+    if is_sparse(block):
+        return with_values(block, block.data * np.repeat(factors, np.diff(block.indptr)))
+    return block * factors[:, None]
+
+
+def directions(block: Block) -> Block:
+    """Scale dense or sparse rows of any size to length 1, in float64."""
+    sizes = abs(block).astype(np.float64, copy=False).sum(axis=1)
+    block = rows_over(block, sizes)  # now no square overflows
+    return rows_over(block, np.sqrt(squared_lengths(block)))
+
+
+def signal_axes(
+    values: Block, mean: Array, weights: Array, rng: np.random.Generator, least_variance: float
+) -> Array:
+    """Give the leading axes, each shortened to the share of its spread that is not noise.
+
+    The first axis left out tells how much noise there is. The rows' projections are of order 1,
+    or all 0 if no axis has `least_variance`.
+    """
+    table = Standardised(values, mean, np.ones(len(mean)))
+    axes, variances = principal_axes(table, N_COMPONENTS + 1, rng, weights, SWEEPS)
+    if variances.max(initial=0) < least_variance:
+        return np.zeros((len(mean), 1), np.float32)
+    noise = variances[N_COMPONENTS:].sum()
+    axes, variances = axes[:, :N_COMPONENTS], variances[:N_COMPONENTS]
+    signal = np.maximum(variances - noise, 1e-6 * variances)
+    return np.ascontiguousarray(axes * np.sqrt(signal / variances / signal.sum()), np.float32)
