@@ -1,5 +1,6 @@
 """The search for vectors and counts: communities of the rows' neighbour graph."""
 
+import math
 from collections import Counter
 from functools import cached_property
 from itertools import count
@@ -9,6 +10,7 @@ import numpy as np
 from clustersift.choosing.search import Candidate, Search
 from clustersift.choosing.wide.assigner import DirectionAssigner
 from clustersift.choosing.wide.counts import CountSpace
+from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, nearest_by_length
 from clustersift.choosing.wide.sample import Sample
 from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.engine.arrays import Array, unit_rows
@@ -16,21 +18,22 @@ from clustersift.engine.sampling import uniform_rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kernel.graph.communities import (
     CORE_RESOLUTION,
+    Graph,
     contracted,
     cores,
     louvain,
     merged_down,
     modularity,
+    moved,
     neighbour_graph,
 )
 from clustersift.measures.neighbours import DirectionIndex, nearest_others
 
 N_NEIGHBOURS = 10
 LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
-SCORED_STEPS = range(2 * STEPS_TO_DOUBLE + 1)
-FIRST_STEP = 6
-VERDICT_ROWS, VERDICT_NEIGHBOURS = 2500, 30
-LEAST_EVIDENCE = 1.6
+SCORED_STEPS = 8  # k is chosen among resolutions up to 1
+FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
+VERDICT_ROWS = 2500
 REASON = "Each row was linked to the rows most like it, and few links run between these clusters."
 
 
@@ -39,7 +42,7 @@ class Communities:
 
     def __init__(self, points: Array, weights: Array, seed: int, n_threads: int) -> None:
         self.points, self.seed = points, seed
-        wanted = min(N_NEIGHBOURS, len(points).bit_length() - 1)
+        wanted = min(N_NEIGHBOURS, math.isqrt(len(points) - 1))
         _, self.neighbours = nearest_others(DirectionIndex(points), wanted, n_threads)
         links = np.broadcast_to(weights[:, None], self.neighbours.shape)
         self.graph = neighbour_graph(self.neighbours, links)
@@ -48,25 +51,23 @@ class Communities:
         self.ladder: dict[int, Array] = {}
 
     def at(self, step: int) -> Array:
-        """Give the best of a few runs. Coarse ones move whole cores, so that seeds agree."""
+        """Give the best of a few runs at one step of the ladder."""
         if step not in self.ladder:
             resolution, rng = _resolution(step), np.random.default_rng([self.seed, step])
-            coarse = resolution <= CORE_RESOLUTION
-            graph = self.core_graph if coarse else self.graph
+            graph, nodes = self._graph_for(resolution)
             runs = [louvain(graph, resolution, rng) for _ in range(N_RUNS)]
-            best = max(runs, key=lambda labels: modularity(graph, labels, resolution))
-            self.ladder[step] = best[self.cores] if coarse else best
+            self.ladder[step] = max(runs, key=lambda run: modularity(graph, run, resolution))[nodes]
         return self.ladder[step]
 
     @cached_property
     def winners(self) -> list[Array]:
-        """The best of all scored partitions at each of many resolutions in their range."""
-        found = [self.at(step) for step in SCORED_STEPS]
-        if len(self.points) < 2:
-            return found
+        """The best of the scored steps' partitions, at each of many resolutions in their range."""
+        if len(self.points) == 1:
+            return [self.cores]
+        found = [self.at(step) for step in range(SCORED_STEPS + 1)]
         # Modularity is a line in the resolution, so two values give all others.
         inside, at_one = np.array([[modularity(self.graph, p, r) for p in found] for r in (0, 1)])
-        resolutions = np.geomspace(LOWEST_RESOLUTION, _resolution(SCORED_STEPS[-1]), 65)
+        resolutions = np.geomspace(_resolution(0), _resolution(SCORED_STEPS), 8 * SCORED_STEPS + 1)
         return [found[np.argmax(inside + r * (at_one - inside))] for r in resolutions]
 
     def cut(self, n_clusters: int) -> Array:
@@ -77,26 +78,37 @@ class Communities:
         if fitting:
             return fitting[len(fitting) // 2]
         step = next(step for step in count(FIRST_STEP) if self.at(step).max() + 1 >= n_clusters)
-        return merged_down(self.graph, self.at(step), n_clusters, _resolution(step), self.points)
+        resolution = _resolution(step)
+        merged = merged_down(self.graph, self.at(step), n_clusters, resolution, self.points)
+        graph, nodes = self._graph_for(resolution)
+        start = merged[np.unique(nodes, return_index=True)[1]]
+        settled = moved(graph, start, resolution, np.random.default_rng(self.seed))[nodes]
+        return settled if settled.max() + 1 == n_clusters else merged
+
+    def _graph_for(self, resolution: float) -> tuple[Graph, Array]:
+        """Give a graph, and each point's node. Coarse runs move whole cores, so seeds agree."""
+        if resolution <= CORE_RESOLUTION:
+            return self.core_graph, self.cores
+        return self.graph, np.arange(len(self.points))
 
 
 class CommunitySearch(Search):
     """Equal points count as one of more weight. `sample` numbers the rows that stand for them."""
 
-    def __init__(
-        self,
-        space: VectorSpace | CountSpace,
-        projections: Array,
-        sample: Sample,
-        seed: int,
-        n_threads: int,
-    ) -> None:
+    def __init__(self, kind: str, sample: Sample, rng: np.random.Generator, n_threads: int) -> None:
+        self.space, projections = (CountSpace if kind == "counts" else VectorSpace).of(sample, rng)
         points = unit_rows(projections)
         kept, copies = _distinct(points)
-        self.space, self.seed, self.n_threads = space, seed, n_threads
-        self.sample, self.projections = sample.numbers[kept], projections[kept]
-        weights = np.bincount(copies, sample.weights)
-        self.communities = Communities(points[kept], weights, seed, n_threads)
+        self.sample, self.n_threads = sample.numbers[kept], n_threads
+        weights, self.seed = np.bincount(copies, sample.weights), int(rng.integers(2**62))
+        self.communities = Communities(points[kept], weights, self.seed, n_threads)
+
+        self.judged = uniform_rows(len(kept), VERDICT_ROWS, rng)
+        self.projections, size = projections[kept[self.judged]], len(self.judged)
+        if kind == "counts":
+            self.twin = gaussian_twin(projections, size, rng)
+        else:  # scaling to length 1 bends the rows, so it must bend the twin too
+            self.twin = self.space.projections(gaussian_twin(sample.values, size, rng))
 
     def scores(self, most: int) -> dict[int, float]:
         """Score each k by the share of resolutions at which it is best."""
@@ -115,38 +127,21 @@ class CommunitySearch(Search):
 
     @serial_blas()
     def apart(self, candidate: Candidate) -> Array:
-        """Ask that far fewer links leave a cluster than leave the parts of one Gaussian."""
+        """Hold each cluster against as many communities of one Gaussian."""
         n_clusters = int(candidate.labels.max()) + 1
         if n_clusters == 1:
             return np.zeros(1, bool)
-        rng = np.random.default_rng(self.seed)
-        some = uniform_rows(len(self.sample), VERDICT_ROWS, rng)
-        labels, real = candidate.labels[some], self.projections[some]
-        twin = rng.multivariate_normal(
-            np.zeros(real.shape[1]), np.atleast_2d(np.cov(real.T)), len(real), check_valid="ignore"
+        neighbours, twin_neighbours, twin = self._evidence
+        labels = candidate.labels[self.judged]
+        return few_links_cross(neighbours, labels, twin_neighbours, twin.cut(n_clusters), n_clusters)
+
+    @cached_property
+    def _evidence(self) -> tuple[Array, Array, Communities]:
+        return (
+            nearest_by_length(self.projections, self.n_threads),
+            nearest_by_length(self.twin, self.n_threads),
+            Communities(unit_rows(self.twin), np.ones(len(self.twin)), self.seed, self.n_threads),
         )
-        parts = Communities(unit_rows(twin), np.ones(len(twin)), self.seed, self.n_threads)
-        twin_leaving, twin_chance = self._leaks(twin, parts.cut(n_clusters), n_clusters)
-        leaving, chance = self._leaks(real, labels, n_clusters)
-        usual = twin_leaving.sum(axis=0) / twin_chance.sum(axis=0)
-        # A small cluster cannot keep many links to itself, so only its rows' nearest count.
-        last = np.clip(np.bincount(labels, minlength=n_clusters) // 2, 1, len(usual)) - 1
-        own = np.arange(n_clusters), last
-        allowed = usual[last] * chance[own] / LEAST_EVIDENCE
-        return leaving[own] + np.sqrt(allowed * (last + 1)) < allowed
-
-    def _leaks(self, projections: Array, labels: Array, n_clusters: int) -> tuple[Array, Array]:
-        """Count links that leave each cluster, and that would by chance, up to each rank.
-
-        The rows keep their lengths: scaled to 1, even a long Gaussian falls into two poles.
-        """
-        index = DirectionIndex(projections / np.linalg.norm(projections, axis=1).max())
-        _, neighbours = nearest_others(index, VERDICT_NEIGHBOURS, self.n_threads)
-        leaving = np.zeros((n_clusters, neighbours.shape[1]))
-        np.add.at(leaving, labels, np.cumsum(labels[neighbours] != labels[:, None], axis=1))
-        sizes = np.bincount(labels, minlength=n_clusters)
-        ranks = np.arange(1, neighbours.shape[1] + 1)
-        return leaving, np.outer(sizes * (1 - sizes / len(labels)), ranks)
 
 
 def _resolution(step: int) -> float:

@@ -1,10 +1,14 @@
-"""The space for counts, such as of genes: principal components, with the rows' depth taken out."""
+"""The space for counts, such as of genes: principal components, with the rows' depth taken out.
+
+A row's depth is its total. Scaling to one total does not remove it: a shallow row has more zeros,
+and so lower logarithms.
+"""
 
 from typing import Self
 
 import numpy as np
-from msgspec.structs import replace
 from scipy import sparse
+from scipy.special import gammaln
 
 from clustersift.choosing.wide.projection import SMALLEST, rows_over, signal_axes
 from clustersift.choosing.wide.sample import Sample, check_rows
@@ -23,57 +27,59 @@ from clustersift.kmeans.lloyd import refine_from
 from clustersift.kmeans.search.path import centre_path
 
 N_DISPERSED = 2000
-HALVED_ROWS = 1000
+N_DEPTHS, DEPTH_MARGIN = 64, 2.0  # in logarithms: later rows may be deeper or shallower
 SLOPE_ROWS, SLOPE_CLUSTERS, SLOPE_RIDGE = 2000, 10, 0.1
 LEAST_VARIANCE = 1e-9
 
 
 class CountSpace(Part, frozen=True, tag="count space"):
-    """A row is scaled to the usual total. The logarithms of its `columns` are then projected.
+    """A row is scaled to the total `depth`, and the logarithms of its `columns` are projected.
 
-    `depths` holds the lowest, the usual and the highest total that the fit saw. `slope` is how
-    the projections of like rows move with the logarithm of their total.
+    Then the origin for its own total is taken off. `origins` has one for each of `log_depths`.
     """
 
     n_columns: int
     columns: Array
-    depths: Array
+    depth: float
     axes: Array
-    offset: Array
-    slope: Array
+    log_depths: Array
+    origins: Array
 
     def __post_init__(self) -> None:
         require(self.columns.ndim == 1 and self.columns.dtype.kind == "i", "columns")
         require(((self.columns >= 0) & (self.columns < self.n_columns)).all(), "columns")
-        require(is_finite(self.depths, 1) and len(self.depths) == 3, "depths")
-        require((self.depths > 0).all(), "depths")
         require(is_finite(self.axes, 2) and self.axes.size, "axes")
-        for vector in (self.offset, self.slope):
-            require(is_finite(vector, 1), "axes")
-            require(self.axes.shape == (len(self.columns), len(vector)), "axes")
+        require(len(self.axes) == len(self.columns), "axes")
+        require(0 < self.depth < np.inf and is_finite(self.log_depths, 1), "depths")
+        require(len(self.log_depths) > 1 and (np.diff(self.log_depths) > 0).all(), "depths")
+        require(is_finite(self.origins, 2), "origins")
+        require(self.origins.shape == (len(self.log_depths), self.width), "origins")
 
     @classmethod
     def of(cls, sample: Sample, rng: np.random.Generator) -> tuple[Self, Array]:
         """Fit the space to sparse rows, and give their projections too."""
         _, counts, weights = sample
-        check_rows(counts, counts.shape[1], None, "counts")
+        n_columns = counts.shape[1]
+        check_rows(counts, n_columns, None, "counts")
         totals = _totals(counts)
-        depths = np.maximum(np.percentile(totals, [0, 50, 100]), SMALLEST)
+        depth, own = max(float(np.median(totals)), SMALLEST), _log(totals)
+        grid = np.linspace(own.min() - DEPTH_MARGIN, own.max() + DEPTH_MARGIN, N_DEPTHS)
         columns = _most_dispersed(rows_over(counts, totals), weights)
         counts = counts[:, columns]
-        logs = _logarithms(counts, totals, depths[1])
-        centred = logs.toarray()
-        mean = weights @ logs / len(weights)
-        centred -= mean.astype(np.float32)
-        drift = _halving_direction(counts, totals, depths[1], rng)
-        centred -= np.outer(centred @ drift, drift)
-        axes = signal_axes(centred, 0 * mean, weights, rng, LEAST_VARIANCE)
-        axes -= np.outer(drift, drift @ axes)
-        flat = cls(sample.values.shape[1], columns, depths, axes, mean @ axes, 0.0 * axes[0])
-        deeper = flat._log_depths(totals)
-        slope = _depth_slope(flat._project(logs, totals), deeper, rng)
-        space = replace(flat, slope=slope, offset=flat.offset - slope * deeper.mean())
-        return space, space._project(logs, totals)
+
+        profile = weights @ counts / max(weights @ totals, SMALLEST)
+        expected = _expected_logarithms(profile, np.exp(grid), depth).astype(np.float32)
+        mixes = _interpolation(own, grid)
+        residuals = _logarithms(counts, totals, depth).toarray()
+        residuals -= mixes.astype(np.float32) @ expected
+        mean = weights.astype(np.float32) @ residuals / len(weights)
+        axes = signal_axes(residuals, mean, weights, rng, LEAST_VARIANCE)
+        projections = (residuals @ axes - mean @ axes).astype(np.float64)
+
+        slope = _depth_slope(projections, own, rng)
+        trend = np.outer(np.clip(grid, own.min(), own.max()) - own.mean(), slope)
+        space = cls(n_columns, columns, depth, axes, grid, (expected + mean) @ axes + trend)
+        return space, projections - mixes @ trend
 
     @property
     def width(self) -> int:
@@ -84,23 +90,22 @@ class CountSpace(Part, frozen=True, tag="count space"):
         """Give rows of raw counts on the axes. A row of zeros lies at the origin."""
         check_rows(block, self.n_columns, names, "counts")
         totals = _totals(block)
-        return self._project(_logarithms(block[:, self.columns], totals, self.depths[1]), totals)
+        logarithms = _logarithms(block[:, self.columns], totals, self.depth)
+        origins = _interpolation(_log(totals), self.log_depths) @ self.origins
+        return (logarithms @ self.axes - origins) * (totals > 0)[:, None]
 
     def points(self, block: Block, names: Names = None) -> Array:
         """Give the projections at length 1."""
         return unit_rows(self.projections(block, names))
 
-    def _project(self, logs: Block, totals: Array) -> Array:
-        shifts = self.offset + np.outer(self._log_depths(totals), self.slope)
-        return (logs @ self.axes - shifts) * (totals > 0)[:, None]
-
-    def _log_depths(self, totals: Array) -> Array:
-        lowest, usual, highest = self.depths
-        return np.log(np.clip(totals, lowest, highest)) - np.log(usual)
 
 
 def _totals(counts: Block) -> Array:
     return counts @ np.ones(counts.shape[1])
+
+
+def _log(totals: Array) -> Array:
+    return np.log(np.maximum(totals, SMALLEST))
 
 
 def _logarithms(counts: Block, totals: Array, depth: float) -> Block:
@@ -108,6 +113,15 @@ def _logarithms(counts: Block, totals: Array, depth: float) -> Block:
     if is_sparse(scaled):
         return with_values(scaled, np.log1p(scaled.data).astype(np.float32))
     return np.log1p(scaled).astype(np.float32)
+
+
+def _interpolation(values: Array, grid: Array) -> sparse.csr_array:
+    """Give a row for each value, which mixes the two places of the grid around it."""
+    places = np.interp(values, grid, np.arange(len(grid)))
+    below = np.minimum(places.astype(np.intp), len(grid) - 2)
+    shares, ends = np.c_[below + 1 - places, places - below], np.c_[below, below + 1]
+    starts = 2 * np.arange(len(values) + 1)
+    return sparse.csr_array((shares.ravel(), ends.ravel(), starts), (len(values), len(grid)))
 
 
 def _most_dispersed(shares: sparse.csr_array, weights: Array) -> Array:
@@ -118,16 +132,17 @@ def _most_dispersed(shares: sparse.csr_array, weights: Array) -> Array:
     return np.sort(np.argsort(-variance / np.maximum(mean, SMALLEST), kind="stable")[:N_DISPERSED])
 
 
-def _halving_direction(
-    counts: sparse.csr_array, totals: Array, depth: float, rng: np.random.Generator
-) -> Array:
-    """Give the direction in which rows move when each count is kept by the toss of a coin."""
-    some = uniform_rows(len(totals), HALVED_ROWS, rng)
-    counts, totals = counts[some], totals[some]
-    whole = np.minimum(counts.data, 2.0**50).astype(np.int64)
-    halved = with_values(counts, rng.binomial(whole, 0.5) + (counts.data - whole) / 2)
-    moves = _logarithms(halved, totals / 2, depth) - _logarithms(counts, totals, depth)
-    return unit_rows(np.ones((1, len(some))) @ moves)[0].astype(np.float32)
+def _expected_logarithms(profile: Array, totals: Array, depth: float) -> Array:
+    """Give the mean logarithms of Poisson rows that share one profile, at each of these totals."""
+    rates, counts = np.geomspace(1e-4, 400, 100), np.arange(600)
+    chances = np.exp(np.outer(np.log(rates), counts) - rates[:, None] - gammaln(counts + 1))
+    # The mean logarithm, as a share of the mean's logarithm, levels off at both ends of the rates.
+    factors = np.clip(depth / totals, 1e-30, 1e30)
+    shares = np.log1p(np.outer(factors, counts)) @ chances.T / np.log1p(np.outer(factors, rates))
+    return np.log1p(depth * profile) * [
+        np.interp(_log(total * profile), np.log(rates), share)
+        for total, share in zip(totals, shares, strict=True)
+    ]
 
 
 def _depth_slope(projections: Array, log_depths: Array, rng: np.random.Generator) -> Array:

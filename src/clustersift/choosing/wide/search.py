@@ -4,10 +4,8 @@ import numpy as np
 
 from clustersift.choosing.search import Search
 from clustersift.choosing.wide.communities import CommunitySearch
-from clustersift.choosing.wide.counts import CountSpace
 from clustersift.choosing.wide.sample import draw_sample
 from clustersift.choosing.wide.topic_search import TopicSearch
-from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.engine.arrays import PerRow
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
@@ -38,8 +36,6 @@ def search_wide(
     if kind not in SPACE_NOTES:
         raise InputError(f"The kind of data must be one of {', '.join(SPACE_NOTES)}; got {kind!r}.")
     sample = draw_sample(rows, weights, rng, as_sparse=kind != "vectors")
-    seed = int(rng.integers(2**62))
     if kind == "words":
-        return TopicSearch(sample, seed, rows.n_threads)
-    space, projections = (VectorSpace if kind == "vectors" else CountSpace).of(sample, rng)
-    return CommunitySearch(space, projections, sample, seed, rows.n_threads)
+        return TopicSearch(sample, int(rng.integers(2**62)), rows.n_threads)
+    return CommunitySearch(kind, sample, rng, rows.n_threads)

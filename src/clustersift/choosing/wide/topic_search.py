@@ -6,11 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from clustersift.choosing.search import Candidate, Search
-from clustersift.choosing.wide.projection import SMALLEST, directions
+from clustersift.choosing.wide.evidence import LEAST_EVIDENCE, shuffled_twin
+from clustersift.choosing.wide.projection import SMALLEST
 from clustersift.choosing.wide.sample import Sample
 from clustersift.choosing.wide.topics import TopicAssigner, refined_topics, topic_totals
 from clustersift.choosing.wide.words import WordSpace
-from clustersift.engine.arrays import Array, label_means, squared_lengths, unit_rows
+from clustersift.engine.arrays import Array, squared_lengths, unit_rows
 from clustersift.engine.sampling import uniform_rows
 from clustersift.engine.threads import in_order, serial_blas
 from clustersift.kmeans.lloyd import refine_from
@@ -20,7 +21,7 @@ from clustersift.measures.scaling import Standardised
 
 FEWEST_AXES, MOST_AXES, SWEEPS = 32, 256, 8
 PATH_ROWS = 2000
-LEAST_EVIDENCE = 1.6
+LEAST_COSINES = 1e-6  # a smaller sum is rounding
 REASON = "The rows of each cluster use the same words more often than the other rows do."
 
 
@@ -56,18 +57,17 @@ class Topics:
         """Give so many topics, or fewer if the rows allow no more."""
         return refined_topics(self.words, self.rough(n_clusters), self.weights)
 
-    def likeness(self, labels: Array) -> tuple[Array, Array]:
-        """Give each cluster's share of the cosines of all pairs of rows, and that due to chance."""
+    def excess(self, labels: Array) -> tuple[Array, Array]:
+        """Give each cluster's term of the modularity, and the most that it could be.
+
+        The graph links every pair of rows by its cosine, and is never built.
+        """
         sums = topic_totals(self.words, labels, self.weights)
         selves = np.bincount(labels, self.weights**2 * squared_lengths(self.words))
         degrees = sums.sum(axis=1) @ sums - selves
-        whole = max(degrees.sum(), 1e-6)
-        return (squared_lengths(sums.T) - selves) / whole, (degrees / whole) ** 2
-
-    def modularity(self, labels: Array) -> float:
-        """Give the modularity of the graph that links all rows by their cosines."""
-        inside, chance = self.likeness(labels)
-        return float(inside.sum() - chance.sum())
+        whole = max(degrees.sum(), LEAST_COSINES)
+        inside, shares = (squared_lengths(sums.T) - selves) / whole, degrees / whole
+        return inside - shares**2, shares - shares**2
 
 
 class TopicSearch(Search):
@@ -85,7 +85,7 @@ class TopicSearch(Search):
         topics.embedding(1)  # once, before the threads need it
         scores: dict[int, float] = {}
         for labels in in_order(topics.rough, counts, self.n_threads):
-            scores.setdefault(int(labels.max()) + 1, topics.modularity(labels))
+            scores.setdefault(int(labels.max()) + 1, float(topics.excess(labels)[0].sum()))
         return {k: score for k, score in scores.items() if k > 1}
 
     @serial_blas()
@@ -101,26 +101,16 @@ class TopicSearch(Search):
     def apart(self, candidate: Candidate) -> Array:
         """Ask that a topic's rows be far more alike than those of topics in shuffled words."""
         n_clusters = int(candidate.labels.max()) + 1
-        twin = self._twin
-        inside, chance = self.topics.likeness(candidate.labels)
-        twin_inside, twin_chance = twin.likeness(twin.cut(n_clusters))
-        self.dbg = _excess(inside, chance) / (twin_inside.sum() - twin_chance.sum())*_room(twin_chance).sum()
-        return self.dbg > LEAST_EVIDENCE
+        excess, room = self.topics.excess(candidate.labels)
+        twin_excess, twin_room = self._twin.excess(self._twin.rough(n_clusters))
+        usual = max(twin_excess.sum(), LEAST_COSINES) / max(twin_room.sum(), LEAST_COSINES)
+        return excess > np.maximum(LEAST_EVIDENCE * usual * room, LEAST_COSINES)
 
     @cached_property
     def _twin(self) -> Topics:
-        """The same words with the same weights, dealt to the rows at random."""
-        words, seed = self.topics.words, self.topics.seed
-        order = np.random.default_rng(seed).permutation(words.nnz)
-        dealt = words.data[order], words.indices[order], words.indptr.copy()
-        shuffled = sparse.csr_array(dealt, words.shape)
-        shuffled.sum_duplicates()
-        return Topics(directions(shuffled), self.topics.weights, seed)
+        words = shuffled_twin(self.topics.words, np.random.default_rng(self.topics.seed))
+        return Topics(words, self.topics.weights, self.topics.seed)
 
-def _room(chance):
-    return np.maximum(np.sqrt(chance)-chance,1e-12)
-def _excess(inside, chance):
-    return (inside-chance)/_room(chance)
 
 def _damping(sums: Array) -> Array:
     """Adding the mean keeps rare words and short rows from taking an axis each."""
