@@ -13,7 +13,7 @@ from clustersift.choosing.wide.counts import CountSpace
 from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, nearest_by_length
 from clustersift.choosing.wide.sample import Sample
 from clustersift.choosing.wide.vectors import VectorSpace
-from clustersift.engine.arrays import Array, unit_rows
+from clustersift.engine.arrays import Array, is_sparse, unit_rows
 from clustersift.engine.sampling import uniform_rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kernel.graph.communities import (
@@ -33,7 +33,7 @@ N_NEIGHBOURS = 10
 LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
 SCORED_STEPS = 8  # k is chosen among resolutions up to 1
 FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
-VERDICT_ROWS = 2500
+VERDICT_ROWS, USUAL_ROWS = 2500, 300
 REASON = "Each row was linked to the rows most like it, and few links run between these clusters."
 
 
@@ -102,10 +102,11 @@ class CommunitySearch(Search):
         self.sample, self.n_threads = sample.numbers[kept], n_threads
         weights, self.seed = np.bincount(copies, sample.weights), int(rng.integers(2**62))
         self.communities = Communities(points[kept], weights, self.seed, n_threads)
+        self.usual_rows = sample.values[uniform_rows(len(points), USUAL_ROWS, rng)]
 
         self.judged = uniform_rows(len(kept), VERDICT_ROWS, rng)
         self.projections, size = projections[kept[self.judged]], len(self.judged)
-        if kind == "counts":
+        if is_sparse(sample.values):  # whose mixtures would fill up
             self.twin = gaussian_twin(projections, size, rng)
         else:  # scaling to length 1 bends the rows, so it must bend the twin too
             self.twin = self.space.projections(gaussian_twin(sample.values, size, rng))
@@ -116,14 +117,19 @@ class CommunitySearch(Search):
         wins, middle = Counter(counts), counts[len(counts) // 2]
         offered = {*range(2, min(most, len(self.sample)) + 1), *counts} - {1}
         # Nearness to the middle resolution's k orders those that win equally often, or never.
-        return {k: (wins[k] - abs(k - middle) / (k + middle)) / len(counts) for k in sorted(offered)}
+        return {
+            k: (wins[k] - abs(k - middle) / (k + middle)) / len(counts) for k in sorted(offered)
+        }
 
     def candidate(self, n_clusters: int) -> Candidate:
         return Candidate(self.communities.cut(n_clusters), "communities", REASON)
 
+    @serial_blas()
     def labeller(self, candidate: Candidate) -> DirectionAssigner:
         points, neighbours = self.communities.points, self.communities.neighbours
-        return DirectionAssigner.of_directions(self.space, points, candidate.labels, neighbours)
+        return DirectionAssigner.of_directions(
+            self.space, points, candidate.labels, neighbours, self.usual_rows
+        )
 
     @serial_blas()
     def apart(self, candidate: Candidate) -> Array:
@@ -133,7 +139,9 @@ class CommunitySearch(Search):
             return np.zeros(1, bool)
         neighbours, twin_neighbours, twin = self._evidence
         labels = candidate.labels[self.judged]
-        return few_links_cross(neighbours, labels, twin_neighbours, twin.cut(n_clusters), n_clusters)
+        return few_links_cross(
+            neighbours, labels, twin_neighbours, twin.cut(n_clusters), n_clusters
+        )
 
     @cached_property
     def _evidence(self) -> tuple[Array, Array, Communities]:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import gammaln
 
-from clustersift.choosing.wide.projection import SMALLEST, rows_over, signal_axes
+from clustersift.choosing.wide.projection import SMALLEST, rows_over, signal_axes, squares_about
 from clustersift.choosing.wide.sample import Sample, check_rows
 from clustersift.engine.arrays import (
     Array,
@@ -41,6 +41,7 @@ class CountSpace(Part, frozen=True, tag="count space"):
     n_columns: int
     columns: Array
     depth: float
+    mean: Array
     axes: Array
     log_depths: Array
     origins: Array
@@ -49,7 +50,8 @@ class CountSpace(Part, frozen=True, tag="count space"):
         require(self.columns.ndim == 1 and self.columns.dtype.kind == "i", "columns")
         require(((self.columns >= 0) & (self.columns < self.n_columns)).all(), "columns")
         require(is_finite(self.axes, 2) and self.axes.size, "axes")
-        require(len(self.axes) == len(self.columns), "axes")
+        require(is_finite(self.mean, 1), "means")
+        require(len(self.axes) == len(self.mean) == len(self.columns), "axes")
         require(0 < self.depth < np.inf and is_finite(self.log_depths, 1), "depths")
         require(len(self.log_depths) > 1 and (np.diff(self.log_depths) > 0).all(), "depths")
         require(is_finite(self.origins, 2), "origins")
@@ -71,6 +73,7 @@ class CountSpace(Part, frozen=True, tag="count space"):
         expected = _expected_logarithms(profile, np.exp(grid), depth).astype(np.float32)
         mixes = _interpolation(own, grid)
         residuals = _logarithms(counts, totals, depth).toarray()
+        centre = weights.astype(np.float32) @ residuals / len(weights)
         residuals -= mixes.astype(np.float32) @ expected
         mean = weights.astype(np.float32) @ residuals / len(weights)
         axes = signal_axes(residuals, mean, weights, rng, LEAST_VARIANCE)
@@ -78,7 +81,8 @@ class CountSpace(Part, frozen=True, tag="count space"):
 
         slope = _depth_slope(projections, own, rng)
         trend = np.outer(np.clip(grid, own.min(), own.max()) - own.mean(), slope)
-        space = cls(n_columns, columns, depth, axes, grid, (expected + mean) @ axes + trend)
+        origins = (expected + mean) @ axes + trend
+        space = cls(n_columns, columns, depth, centre, axes, grid, origins)
         return space, projections - mixes @ trend
 
     @property
@@ -98,6 +102,10 @@ class CountSpace(Part, frozen=True, tag="count space"):
         """Give the projections at length 1."""
         return unit_rows(self.projections(block, names))
 
+    def squared_deviations(self, block: Block) -> Array:
+        """Give the squared distance of each row's logarithms from their mean."""
+        logarithms = _logarithms(block[:, self.columns], _totals(block), self.depth)
+        return squares_about(logarithms, self.mean)
 
 
 def _totals(counts: Block) -> Array:

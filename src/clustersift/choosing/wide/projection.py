@@ -25,6 +25,13 @@ def directions(block: Block) -> Block:
     return rows_over(block, np.sqrt(squared_lengths(block)))
 
 
+def squares_about(block: Block, centre: Array) -> Array:
+    """Give each row's squared distance from a point, and leave sparse rows sparse."""
+    if is_sparse(block):
+        return squared_lengths(block) - 2 * (block @ centre) + centre @ centre
+    return squared_lengths(block - centre)
+
+
 def signal_axes(
     values: Block, mean: Array, weights: Array, rng: np.random.Generator, least_variance: float
 ) -> Array:

@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from clustersift.engine.arrays import Array, Block, Names, PerRow, even_spans, is_sparse, stack
+from clustersift.engine.arrays import (
+    Array,
+    Block,
+    Names,
+    PerRow,
+    dense,
+    even_spans,
+    is_sparse,
+    stack,
+)
 from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.parts import require
 from clustersift.engine.rows import Rows
@@ -27,22 +36,26 @@ class Sample(NamedTuple):
 def draw_sample(
     rows: Rows, weights: PerRow | None, rng: np.random.Generator, as_sparse: bool
 ) -> Sample:
-    """Draw rows that have weight and hold more than zeros, however they are stored."""
+    """Draw rows that have weight and hold more than zeros, however they are stored.
+
+    The values are sparse if `as_sparse`, or if they are mostly zeros and too many to hold.
+    """
     if rows.n_rows == 0:
         raise InputError("X has no rows; at least 1 is needed.")
     shares = np.ones(rows.n_rows) if weights is None else np.asarray(weights, np.float64)
     present = np.flatnonzero(shares)
-    row_length = rows.n_columns
-    if as_sparse:
+    size = affordable_rows(SAMPLE_ROWS, rows.n_columns)
+    if size < min(SAMPLE_ROWS, len(present)):
         pilot = _take_sparse(rows, present[uniform_rows(len(present), PILOT_ROWS)])
         row_length = pilot.count_nonzero() // pilot.shape[0] + 1
-    size = affordable_rows(SAMPLE_ROWS, row_length)
+        as_sparse = as_sparse or 2 * row_length < rows.n_columns
+        size = affordable_rows(SAMPLE_ROWS, row_length) if as_sparse else size
     numbers = present[weighted_rows(shares[present], size, rng)]
     if len(numbers) < len(present):  # the draw has used the weights up
         shares = np.ones(rows.n_rows)
-    values = _take_sparse(rows, numbers) if as_sparse else rows.take(numbers)
+    values = _take_sparse(rows, numbers) if as_sparse else dense(rows.take(numbers))
     refuse_bad_values(values)
-    filled = _filled_rows(values)
+    filled = filled_rows(values)
     if filled.any() and not filled.all():
         numbers, values = numbers[filled], values[filled]
     shares = np.maximum(shares[numbers] / shares[numbers].max(), LEAST_WEIGHT)
@@ -62,14 +75,15 @@ def check_rows(block: Block, n_columns: int, names: Names, never_negative: str =
         )
 
 
+def filled_rows(values: Block) -> Array:
+    """Tell the rows that hold more than zeros."""
+    if is_sparse(values) and values.data.all():
+        return np.diff(values.indptr) > 0
+    return (values != 0).sum(axis=1) > 0
+
+
 def _take_sparse(rows: Rows, numbers: Array) -> sparse.csr_array:
     if rows.is_sparse:
         return sparse.csr_array(rows.take(numbers))
     spans = even_spans(len(numbers), affordable_rows(len(numbers), rows.n_columns, 1))
     return stack([sparse.csr_array(rows.take(numbers[span])) for span in spans])
-
-
-def _filled_rows(values: Block) -> Array:
-    if is_sparse(values) and values.data.all():
-        return np.diff(values.indptr) > 0
-    return (values != 0).sum(axis=1) > 0

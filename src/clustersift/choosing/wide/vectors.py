@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from clustersift.choosing.wide.projection import directions, signal_axes
+from clustersift.choosing.wide.projection import directions, signal_axes, squares_about
 from clustersift.choosing.wide.sample import Sample, check_rows
 from clustersift.engine.arrays import Array, Block, Names, is_sparse, squared_lengths, unit_rows
 from clustersift.engine.parts import Part, is_finite, require
@@ -58,6 +58,10 @@ class VectorSpace(Part, frozen=True, tag="vector space"):
     def points(self, block: Block, names: Names = None) -> Array:
         """Give the projections at length 1."""
         return unit_rows(self.projections(block, names))
+
+    def squared_deviations(self, block: Block) -> Array:
+        """Give each row's squared distance from the mean, before any projection."""
+        return squares_about(directions(block), self.mean)
 
     def _project(self, units: Block) -> Array:
         return (units @ self.axes - self.mean @ self.axes) * (squared_lengths(units) > 0)[:, None]

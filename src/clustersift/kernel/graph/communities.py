@@ -70,9 +70,7 @@ def cores(graph: Graph, rng: np.random.Generator, n_threads: int = 1) -> Array:
     return labels
 
 
-def merged_down(
-    graph: Graph, labels: Array, count: int, resolution: float, points: Array
-) -> Array:
+def merged_down(graph: Graph, labels: Array, count: int, resolution: float, points: Array) -> Array:
     """Join communities two at a time, each time at the least loss, until `count` are left.
 
     Where the pair has no links, the smaller one joins that with the nearest mean of `points`.
