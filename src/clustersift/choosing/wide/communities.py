@@ -33,7 +33,7 @@ N_NEIGHBOURS = 10
 LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
 SCORED_STEPS = 8  # k is chosen among resolutions up to 1
 FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
-VERDICT_ROWS, USUAL_ROWS = 2500, 300
+VERDICT_ROWS, USUAL_ROWS = 2000, 300
 REASON = "Each row was linked to the rows most like it, and few links run between these clusters."
 
 

@@ -22,6 +22,7 @@ from clustersift.engine.arrays import (
     with_values,
 )
 from clustersift.engine.parts import Part, is_finite, require
+from clustersift.engine.rows import LocalRows
 from clustersift.engine.sampling import uniform_rows
 from clustersift.kmeans.lloyd import refine_from
 from clustersift.kmeans.search.path import centre_path
@@ -66,7 +67,7 @@ class CountSpace(Part, frozen=True, tag="count space"):
         totals = _totals(counts)
         depth, own = max(float(np.median(totals)), SMALLEST), _log(totals)
         grid = np.linspace(own.min() - DEPTH_MARGIN, own.max() + DEPTH_MARGIN, N_DEPTHS)
-        columns = _most_dispersed(rows_over(counts, totals), weights)
+        columns = _most_dispersed(LocalRows(counts), totals, weights)
         counts = counts[:, columns]
 
         profile = weights @ counts / max(weights @ totals, SMALLEST)
@@ -132,12 +133,16 @@ def _interpolation(values: Array, grid: Array) -> sparse.csr_array:
     return sparse.csr_array((shares.ravel(), ends.ravel(), starts), (len(values), len(grid)))
 
 
-def _most_dispersed(shares: sparse.csr_array, weights: Array) -> Array:
+def _most_dispersed(counts: LocalRows, totals: Array, weights: Array) -> Array:
     """Give the columns with most variance for their mean. Chance alone gives all the same."""
-    weights = weights / weights.sum()
-    mean = weights @ shares
-    variance = weights @ with_values(shares, shares.data**2) - mean**2
-    return np.sort(np.argsort(-variance / np.maximum(mean, SMALLEST), kind="stable")[:N_DISPERSED])
+    mean, square = counts.summarise(_share_moments, aligned=(totals, weights / weights.sum()))
+    dispersion = square / np.maximum(mean, SMALLEST) - mean
+    return np.sort(np.argsort(-dispersion, kind="stable")[:N_DISPERSED])
+
+
+def _share_moments(counts: sparse.csr_array, totals: Array, weights: Array) -> tuple[Array, Array]:
+    shares = rows_over(counts, totals)
+    return weights @ shares, weights @ with_values(shares, shares.data**2)
 
 
 def _expected_logarithms(profile: Array, totals: Array, depth: float) -> Array:

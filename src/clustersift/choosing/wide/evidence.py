@@ -52,7 +52,7 @@ def few_links_cross(
     own = np.arange(n_clusters), n_links - 1
     allowed = usual[n_links - 1] * chance[own] / LEAST_EVIDENCE
     # A row's links tend to cross together, which widens the count's deviation.
-    return crossing[own] + np.sqrt(allowed * n_links) < allowed
+    return crossing[own] + np.sqrt(allowed * n_links / 2) < allowed
 
 
 def _crossings(neighbours: Array, labels: Array, n_clusters: int) -> tuple[Array, Array]:

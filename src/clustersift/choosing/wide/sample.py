@@ -18,7 +18,7 @@ from clustersift.engine.arrays import (
 from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.parts import require
 from clustersift.engine.rows import Rows
-from clustersift.engine.sampling import affordable_rows, uniform_rows, weighted_rows
+from clustersift.engine.sampling import SAMPLE_CELLS, affordable_rows, uniform_rows, weighted_rows
 from clustersift.errors import InputError
 
 SAMPLE_ROWS, PILOT_ROWS = 10_000, 100
@@ -45,7 +45,7 @@ def draw_sample(
     shares = np.ones(rows.n_rows) if weights is None else np.asarray(weights, np.float64)
     present = np.flatnonzero(shares)
     size = affordable_rows(SAMPLE_ROWS, rows.n_columns)
-    if size < min(SAMPLE_ROWS, len(present)):
+    if min(SAMPLE_ROWS, len(present)) * rows.n_columns > SAMPLE_CELLS:
         pilot = _take_sparse(rows, present[uniform_rows(len(present), PILOT_ROWS)])
         row_length = pilot.count_nonzero() // pilot.shape[0] + 1
         as_sparse = as_sparse or 2 * row_length < rows.n_columns

@@ -8,6 +8,8 @@ from clustersift.choosing.wide.projection import directions, signal_axes, square
 from clustersift.choosing.wide.sample import Sample, check_rows
 from clustersift.engine.arrays import Array, Block, Names, is_sparse, squared_lengths, unit_rows
 from clustersift.engine.parts import Part, is_finite, require
+from clustersift.engine.rows import LocalRows
+from clustersift.measures.scaling import Space
 
 # Directions that vary less differ by rounding. Sparse rows are centred only in float32.
 LEAST_VARIANCE, LEAST_SPARSE_VARIANCE = 1e-22, 1e-9
@@ -26,17 +28,18 @@ class VectorSpace(Part, frozen=True, tag="vector space"):
     @classmethod
     def of(cls, sample: Sample, rng: np.random.Generator) -> tuple[Self, Array]:
         """Fit the space, and give the sample's projections too."""
-        units = directions(sample.values)
-        mean = sample.weights @ units / len(sample.weights)
-        if is_sparse(units):
-            single = units.astype(np.float32)
-            axes = signal_axes(single, mean, sample.weights, rng, LEAST_SPARSE_VARIANCE)
+        _, values, weights = sample
+        if is_sparse(values):
+            units = directions(values)
+            mean = weights @ units / len(weights)
+            axes = signal_axes(units.astype(np.float32), mean, weights, rng, LEAST_SPARSE_VARIANCE)
         else:
-            # Scaled, since float32 cannot hold high powers of a small spread.
+            units = LocalRows(values).per_row(directions, dtype=np.float64, width=values.shape[1])
+            mean = weights @ units / len(weights)
+            # Centred and scaled, since float32 would lose a small spread.
             spread = max(np.ptp(units, axis=0).max(), LEAST_VARIANCE)
-            single = ((units - mean) / spread).astype(np.float32)
-            least = LEAST_VARIANCE / spread**2
-            axes = signal_axes(single, 0 * mean, sample.weights, rng, least) / spread
+            single = Space(mean, np.full(len(mean), 1 / spread)).points(units)
+            axes = signal_axes(single, 0 * mean, weights, rng, LEAST_VARIANCE / spread**2) / spread
         space = cls(mean, axes.astype(np.float64))
         return space, space._project(units)
 
