@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+from clustersift.choosing.wide.counts import CountSpace
+from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.mixture.space import Warp
 
-AnySpace: TypeAlias = Warp
+AnySpace: TypeAlias = Warp | VectorSpace | CountSpace
