@@ -4,12 +4,14 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 
 from clustersift.choosing.spaces import AnySpace
 from clustersift.engine.arrays import Array, Block, Names, PerRow, label_means
 from clustersift.engine.compiling import compiled
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Rows
+from clustersift.kmeans.labeller import kept_places, require_numbers
 from clustersift.measures.neighbours import NeighbourIndex, clarity_of
 
 
@@ -27,10 +29,9 @@ class PrototypeAssigner(Part, frozen=True, tag="prototypes"):
     def __post_init__(self) -> None:
         require(is_finite(self.prototypes, 2), "prototypes")
         require(self.prototypes.shape == (self.owners.size, self.space.width), "prototypes")
-        places = np.arange(self.numbers.size)
-        require(np.array_equal(np.sort(self.numbers), places), "cluster numbers")
-        require(np.array_equal(np.unique(self.owners), places), "clusters")
-        require(self.owners.dtype.kind == self.numbers.dtype.kind == "i", "clusters")
+        require_numbers(self.numbers, self.numbers.size)
+        require(np.array_equal(np.unique(self.owners), np.arange(self.numbers.size)), "clusters")
+        require(self.owners.dtype.kind == "i", "clusters")
         require((np.diff(self.owners) >= 0).all(), "clusters")
 
     @classmethod
@@ -49,6 +50,18 @@ class PrototypeAssigner(Part, frozen=True, tag="prototypes"):
         """The number of columns that a row must have."""
         return self.space.n_columns
 
+    @property
+    def centres(self) -> Array:
+        """The mean of each cluster's prototypes."""
+        return label_means(self.prototypes, self.owners)
+
+    def keeping(self, numbers: Array) -> Self:
+        """Give some of the clusters, renumbered in this order."""
+        places, numbers = kept_places(self.numbers, numbers)
+        kept = np.isin(self.owners, places)
+        owners = np.searchsorted(places, self.owners[kept])
+        return replace(self, prototypes=self.prototypes[kept], owners=owners, numbers=numbers)
+
     def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""
         return rows.per_row(_labels, self, names, dtype=np.int32)
@@ -58,18 +71,10 @@ class PrototypeAssigner(Part, frozen=True, tag="prototypes"):
         return self.space.points(block)
 
     def assess(self, block: Block) -> Array:
-        """Give each row's clarity, and its distance to the nearest prototype."""
-        distances = self.cluster_distances(self.space.points(block))
-        return np.c_[clarity_of(distances), distances.min(axis=1)]
-
-    def cluster_distances(self, points: Block) -> Array:
-        """Give each point's distance to the nearest prototype of each cluster."""
-        firsts = np.searchsorted(self.owners, np.arange(len(self.numbers)))
-        squares = [
-            np.minimum.reduceat(self.index.squares(points[span]), firsts, axis=1)
-            for span in self.index.spans(len(points))
-        ]
-        return np.sqrt(np.vstack(squares))
+        """Give each row's clarity, and its distance to the prototypes around it."""
+        points = self.space.points(block)
+        clarity = clarity_of(self.index.label_distances(points, self.owners))
+        return np.c_[clarity, self.index.spacing(points)]
 
     @cached_property
     def index(self) -> NeighbourIndex:

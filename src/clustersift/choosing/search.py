@@ -1,10 +1,10 @@
 """What the default asks of a search, for any kind of data."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-from clustersift.engine.arrays import Array, Block, Names, PerRow
-from clustersift.engine.rows import Rows
+from clustersift.engine.arrays import Array
+from clustersift.kmeans.labeller import Labeller
 
 
 class Candidate(NamedTuple):
@@ -13,32 +13,6 @@ class Candidate(NamedTuple):
     labels: Array
     method: str
     reason: str
-
-
-class Labeller(Protocol):
-    """A part that gives any row its cluster. It has a field `numbers`, which renumbers them."""
-
-    @property
-    def numbers(self) -> Array: ...
-
-    @property
-    def n_columns(self) -> int: ...
-
-    @property
-    def centres(self) -> Array:
-        """A point for each cluster, by which those of equal size are numbered."""
-
-    def keeping(self, places: Array) -> "Labeller":
-        """Give some of the clusters, numbered in this order. The others' rows join those."""
-
-    def predict(self, rows: Rows, names: Names = None) -> PerRow:
-        """Give each row's cluster."""
-
-    def assess(self, block: Block) -> Array:
-        """Give two columns: each row's clarity from 0 to 1, and how badly it fits its cluster."""
-
-    def coordinates(self, block: Block) -> Block:
-        """Give rows in the space where they were clustered."""
 
 
 class Search(ABC):

@@ -58,13 +58,19 @@ def _cluster(command: ArgumentParser) -> None:
     add("-k --clusters N", "how many clusters (default: auto)", "n_clusters", type=_count)
     add("--max-clusters N", "the most that auto tries (default: 20)", type=_whole(2))
     add(
-        "--method",
-        "weighted (the default) learns which columns define each cluster, kmeans counts all "
-        "alike, and kernel finds rings and other shapes",
-        choices=["weighted", "kmeans", "kernel"],
+        "--min-size SHARE", "the least share of rows in a cluster, such as 0.05 or 5%%", type=_share
     )
+    add(
+        "--method",
+        "auto (the default) picks what suits the rows; mixture models each cluster in full, "
+        "weighted learns which columns define each, kmeans counts all alike, and kernel finds "
+        "rings and other shapes",
+        choices=["auto", "mixture", "weighted", "kmeans", "kernel"],
+    )
+    add("--as-published", "follow the patent's own procedure: weighted, or kernel", const=True)
+    _space(command)
     _outputs(command, "write every row with its cluster")
-    add("--clarity", "add to --out how clearly each row belongs, from 0 to 1", const=True)
+    _clarity(command)
     add("--show-rows", "add to --report typical rows, and the cells that notes quote", const=True)
     _fitting(command)
 
@@ -91,12 +97,14 @@ def _apply(command: ArgumentParser) -> None:
     command.add_argument("model", metavar="MODEL", type=Path, help="a file that --save wrote")
     add = partial(_option, command)
     add("--out TABLE", f"write the rows with their clusters, or the picks, as {TABLE_FORMATS}")
+    _clarity(command)
     _threads(command)
 
 
 def _inspect(command: ArgumentParser) -> None:
     """Show how each column is read, and what will be done with it."""
     _option(command, "--target COLUMN", "show the table as select --target sees it")
+    _space(command)
     _roles(command)
 
 
@@ -108,6 +116,16 @@ def _outputs(command: ArgumentParser, table_help: str) -> None:
     add("--out TABLE", f"{table_help}, as {TABLE_FORMATS}")
     add("--report PAGE.html", "write a report as one self-contained page")
     add("--save MODEL", "save the model, for apply")
+
+
+def _space(command: ArgumentParser) -> None:
+    kinds = ["auto", "table", "vectors", "counts", "words"]
+    _option(command, "--space", "what the columns hold (default: recognised)", choices=kinds)
+
+
+def _clarity(command: ArgumentParser) -> None:
+    help = "add to --out how clearly each row belongs, from 0 to 1, and whether it is unusual"
+    _option(command, "--clarity", help, const=True)
 
 
 def _fitting(command: ArgumentParser) -> None:
@@ -183,6 +201,16 @@ def _whole(low: int, or_else: str = "") -> Callable[[str], int]:
         return int(text)
 
     return read
+
+
+def _share(text: str) -> float:
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        share = -1
+    if not 0 <= share <= 0.5:
+        raise ArgumentTypeError(f"give a share up to a half, such as 0.05 or 5%; got {text!r}")
+    return share
 
 
 def _count(text: str, fraction: bool = False) -> int | float | str:

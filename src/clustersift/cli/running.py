@@ -54,7 +54,9 @@ def run(
     with Narrator() as narrator:
         lazy = _is_lazy(file, lazy, scheduler, narrator)
         check_outputs(outputs, file, lazy, [model] if model else [])
-        job = load(model).apply if model else _JOBS[command]
+        job = (saved := load(model)).apply if model else _JOBS[command]
+        if clarity and model and not hasattr(saved, "predict"):
+            raise InputError("--clarity is for clusters, but this model picks columns.")
         with working_on(scheduler):
             narrator.step("Reading the table")
             result = job(file, lazy=lazy, **settings)

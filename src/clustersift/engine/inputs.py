@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,7 @@ def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     return rows
 
 
-def is_numeric(dtype: np.dtype) -> bool:
+def is_numeric(dtype: Any) -> bool:
     """Tell a type of numbers, in NumPy, pandas or polars."""
     if hasattr(dtype, "kind"):
         return dtype.kind in "biufc"

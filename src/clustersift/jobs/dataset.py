@@ -259,7 +259,7 @@ class MatrixData(Dataset):
         return self._of(as_rows(self.table.values).take(rows), rows)
 
     def preparation_notes(self, prepared: Prepared) -> list[str]:
-        return ["The matrix is used as it is: nothing is filled, normalised or logged."]
+        return []
 
     def _of(self, values: Block, rows: Array) -> Self:
         table = replace(self.table, values=values, row_info=self.table.row_info.iloc[rows])

@@ -4,29 +4,31 @@ from typing import Any
 
 from rich.console import RenderableType
 
+from clustersift.choosing.estimator import AutoClustering
+from clustersift.jobs.clustering.methods import prepare_for
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.report.terminal import inspect_text
 from clustersift.tables.columns import TARGET
 from clustersift.tables.prepare.preparer import TablePreparer
 
 
-def inspect_table(table: TableLike, **reading: Any) -> "Inspection":
+def inspect_table(table: TableLike, space: str = "auto", **reading: Any) -> "Inspection":
     """Read a table and plan its preparation, but fit no method."""
-    return Inspection(open_dataset(table, **reading))
+    return Inspection(open_dataset(table, **reading), space)
 
 
 class Inspection:
     """What `clustersift inspect` shows."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: Dataset, space: str) -> None:
         self._dataset = dataset
         self._used = [column.name for column in dataset.used]
         self._notes = list(dataset.table.notes)
-        if self._used:
-            scaling = "unless_shared" if dataset.names_with(TARGET) else "standard"
-            self._notes += dataset.preparation_notes(
-                dataset.sampled().prepare(TablePreparer(scaling=scaling))
-            )
+        if self._used and dataset.names_with(TARGET):
+            prepared = dataset.sampled().prepare(TablePreparer(scaling="unless_shared"))
+            self._notes += dataset.preparation_notes(prepared)
+        elif self._used:
+            self._notes += prepare_for(AutoClustering(), dataset.sampled(), space, None)[1]
 
     def __rich__(self) -> RenderableType:
         return inspect_text(self._dataset.describe(self._notes))

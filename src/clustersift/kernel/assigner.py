@@ -5,13 +5,15 @@ from functools import cached_property
 import numpy as np
 
 from clustersift.engine.arrays import Array, Block, Names, PerRow, dense
-from clustersift.engine.inputs import as_rows, refuse_bad_values
+from clustersift.engine.inputs import refuse_bad_values
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kernel.graph.interpolation import Interpolation
 from clustersift.kernel.pca.projection import Projection
 from clustersift.kmeans.assigner import Assigner
+from clustersift.kmeans.labeller import kept_places
 from clustersift.measures.moments import summarise_columns
+from clustersift.measures.neighbours import clarity_of
 from clustersift.measures.scaling import uniform_space
 
 # Takes rows to the space where they are clustered. None leaves them as they are.
@@ -48,9 +50,32 @@ class KernelAssigner(Part, frozen=True, tag="embedded centres"):
         """Give each row's cluster."""
         return rows.per_row(_labels, self, names, _threads(rows), dtype=np.int32)
 
-    def distances(self, rows: Rows, names: Names = None) -> PerRow:
-        """Give each row's distance to each centre, in the embedding."""
-        return self.in_embedding.distances(as_rows(self.transform(rows, names), rows.n_threads))
+    def keeping(self, numbers: Array) -> "KernelAssigner":
+        """Give some of the clusters, renumbered in this order."""
+        places, numbers = kept_places(self.numbers, numbers)
+        return KernelAssigner(self.embedder, self.centres[places], numbers)
+
+    def assess(self, block: Block) -> Array:
+        """Give each row's clarity, and how far it lies from its centre or from the landmarks.
+
+        The graph's embedding puts even a row that resembles nothing right at some centre.
+        """
+        if not isinstance(self.embedder, Interpolation):
+            return self.in_embedding.assess(_embed(block, self.embedder, None, 1))
+        landmarks = self.embedder.landmarks
+        points, labels = landmarks.measure(block), self._landmark_labels
+        spacing = landmarks.index.spacing(points)
+        distances = np.maximum(landmarks.index.label_distances(points, labels), spacing[:, None])
+        return np.c_[clarity_of(distances), spacing]
+
+    def coordinates(self, block: Block) -> Block:
+        """Give rows as the neighbour search sees them, or else as they are."""
+        is_graph = isinstance(self.embedder, Interpolation)
+        return self.embedder.landmarks.measure(block) if is_graph else block  # type: ignore[union-attr]
+
+    @cached_property
+    def _landmark_labels(self) -> Array:
+        return np.asarray(self.in_embedding.predict(LocalRows(self.embedder.places)))  # type: ignore[union-attr]
 
     def transform(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's place in the embedding."""

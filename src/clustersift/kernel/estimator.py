@@ -70,6 +70,8 @@ class KernelSwarmClustering(Clusterer):
     n_clusters_ : int
     kernel_description_ : str
         The kernel and width that were used, in plain words.
+    gap_ratio_ : float
+        Near 0 where the neighbour graph falls cleanly into the clusters. NaN for other kernels.
     fitness_history_ : array
         The best sum of distances at the swarm's start and after each of its `n_iter_` steps.
     choice_ : ClusterChoice or None
@@ -142,7 +144,7 @@ class KernelSwarmClustering(Clusterer):
         self.embedding_, self.choice_ = embedded.embedding, embedded.choice
         self.embedding_centers_ = self.assigner_.centres[np.argsort(self.assigner_.numbers)]
         self.n_clusters_, self._n_features_out = self.embedding_centers_.shape
-        self.kernel_description_ = embedded.description
+        self.kernel_description_, self.gap_ratio_ = embedded.description, embedded.gap_ratio
         self.fitness_history_, self.n_iter_ = history, max(len(history) - 1, 1)
         self._warn_of_shortfall(f"there are only {self.n_clusters_} distinct rows{embedded.seen}")
         return self

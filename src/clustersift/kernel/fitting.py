@@ -69,6 +69,7 @@ class Embedded(NamedTuple):
     choice: ClusterChoice | None
     description: str
     seen: str  # ends the sentence "there are only so many distinct rows", should it be needed
+    gap_ratio: float = np.nan
 
 
 def find_centres(

@@ -1,11 +1,14 @@
 """A fitted k-means model as plain arrays: all that new rows need."""
 
 import numpy as np
+from scipy import sparse
 
 from clustersift.engine.arrays import Array, Block, Names, PerRow, dense
 from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Rows
+from clustersift.kmeans.labeller import kept_places, require_numbers
 from clustersift.kmeans.partition import Points
+from clustersift.measures.neighbours import clarity_of
 from clustersift.measures.scaling import Space
 
 
@@ -21,9 +24,8 @@ class Assigner(Part, frozen=True, tag="centres"):
     numbers: Array
 
     def __post_init__(self) -> None:
-        numbers, count = self.numbers, self.numbers.size
-        require(count and numbers.ndim == 1 and numbers.dtype.kind == "i", "cluster numbers")
-        require(np.array_equal(np.sort(numbers), np.arange(count)), "cluster numbers")
+        count = self.numbers.size
+        require_numbers(self.numbers, count)
         for values in (self.centres, self.centres if self.metric is None else self.metric):
             require(values.shape == (count, self.n_columns), "centres")
             require(values.dtype == np.float64, "centres")
@@ -46,6 +48,25 @@ class Assigner(Part, frozen=True, tag="centres"):
         """Give the root of each row's cost in each cluster."""
         width = len(self.centres)
         return rows.per_row(_distances, self, names, dtype=rows.dtype, width=width)
+
+    def keeping(self, numbers: Array) -> "Assigner":
+        """Give some of the clusters, renumbered in this order."""
+        places, numbers = kept_places(self.numbers, numbers)
+        metric = None if self.metric is None else self.metric[places]
+        return Assigner(self.space, self.centres[places], metric, numbers)
+
+    def assess(self, block: Block) -> Array:
+        """Give each row's clarity, and its distance to its centre."""
+        distances = _distances(block, self, None)
+        return np.c_[clarity_of(distances), distances.min(axis=1)]
+
+    def coordinates(self, block: Block) -> Block:
+        """Give rows with each column stretched by its mean weight."""
+        points = self.space.doubled().points(block)
+        if self.metric is None:
+            return points
+        factors = np.sqrt(self.metric.mean(axis=0) / (self.metric.max() or 1))
+        return sparse.csr_array(points * factors) if sparse.issparse(points) else points * factors
 
     def total_cost(self, rows: Rows, weights: PerRow | None, names: Names = None) -> float:
         """Give the weighted sum of the rows' costs in their own clusters."""

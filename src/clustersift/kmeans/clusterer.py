@@ -4,7 +4,6 @@ import warnings
 from typing import TypeVar
 
 import numpy as np
-from msgspec.structs import replace
 from sklearn.base import (
     BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
@@ -17,12 +16,13 @@ from clustersift.engine.arrays import Array, MatrixLike, PerRow
 from clustersift.engine.inputs import column_names, new_rows
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import Rows
-from clustersift.engine.vectors import coded
+from clustersift.engine.vectors import coded, label_counts
 from clustersift.errors import EdgeWarning, InputError
 from clustersift.kmeans.assigner import numbers_by_size
+from clustersift.kmeans.labeller import Labeller
 from clustersift.measures.moments import ColumnSummary, training_rows
 
-Draft = TypeVar("Draft")
+Draft = TypeVar("Draft", bound=Labeller)
 
 
 class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -56,8 +56,14 @@ class Clusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin,
 
 
 def numbered_by_size(
-    draft: Draft, labels: PerRow, sizes: Array, centres: Array
-) -> tuple[Draft, PerRow]:
-    """Renumber a part whose `numbers` ascend from 0, and the labels that it gave."""
-    numbers = numbers_by_size(centres, sizes)
-    return replace(draft, numbers=numbers), coded(numbers.take, labels).astype(np.int32)  # type: ignore[type-var]
+    draft: Draft, rows: Rows, weights: PerRow | None
+) -> tuple[Draft, PerRow, Array]:
+    """Drop clusters without rows, and number the rest. Also give the labels and the old numbers."""
+    labels = draft.predict(rows)
+    sizes = label_counts(labels, len(draft.numbers), weights)
+    numbers = numbers_by_size(draft.centres, sizes)
+    order = np.argsort(numbers)[: np.count_nonzero(sizes)]
+    final = draft.keeping(order)
+    if len(order) < len(sizes):  # rows of weight 0 may have lost their cluster
+        return final, final.predict(rows), order
+    return final, coded(numbers.take, labels).astype(np.int32), order

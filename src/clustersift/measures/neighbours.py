@@ -24,6 +24,7 @@ MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
 TREE_ROWS = 2048  # searched in one call
 MAX_PAIRS = 2**21  # of rows and points, held at once
 FEW_NEAREST = 8  # up to so many, one scan for each beats a partition
+SPACING_RANK = 3
 ROUNDING = 1e-13
 TILE_ROWS, TILE_POINTS = 256, 1024  # their products stay in the cache
 RUN = 64  # values that are compared with a bar at once
@@ -69,6 +70,19 @@ class NeighbourIndex:
             distances, found = search.kneighbors(rows, count)
         distances[distances**2 < ROUNDING * self.lengths[found[:, :1]]] = 0
         return distances, found
+
+    def label_distances(self, rows: Block, labels: Array) -> Array:
+        """Give each row's distance to the nearest point of each label that the points have."""
+        members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+        parts = [type(self)(self.points[which]) for which in members]
+        return np.hstack([part._nearest_in_turn(rows, 1) for part in parts])
+
+    def spacing(self, rows: Block) -> Array:
+        """Give each row's distance to a near point, but not the nearest, which may be its own."""
+        return self._nearest_in_turn(rows, min(SPACING_RANK, self.n_points))[:, -1]
+
+    def _nearest_in_turn(self, rows: Block, count: int) -> Array:
+        return np.vstack([self.nearest(rows[span], count)[0] for span in self.spans(rows.shape[0])])
 
     @cached_property
     def _tree(self) -> KDTree:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from typing import Self
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 from clustersift.engine.arrays import Array, Block, Names, PerRow, even_spans
 from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Rows, add
+from clustersift.kmeans.labeller import kept_places, require_numbers
 from clustersift.mixture.em import Fit, improve
 from clustersift.mixture.model import Cells, Mixture, Totals, normalised
-from clustersift.mixture.search import MixtureSample
+from clustersift.mixture.search import NUMBER_WEIGHT, MixtureSample
 from clustersift.mixture.space import TableSpace, checked
 
 TILE_ROWS = 1024  # their products stay in the cache
@@ -26,9 +28,7 @@ class MixtureAssigner(Part, frozen=True, tag="mixture of a table"):
 
     def __post_init__(self) -> None:
         self.mixture.check()
-        places = np.arange(len(self.mixture.shares))
-        require(self.numbers.dtype.kind == "i", "cluster numbers")
-        require(np.array_equal(np.sort(self.numbers), places), "cluster numbers")
+        require_numbers(self.numbers, len(self.mixture.shares))
         require(self.mixture.means.shape[1] == self.space.width, "means")
         require(len(self.mixture.frequencies) == len(self.space.categories.shares), "levels")
 
@@ -42,10 +42,10 @@ class MixtureAssigner(Part, frozen=True, tag="mixture of a table"):
         """Each cluster's means and frequencies."""
         return np.c_[self.mixture.means, -self.mixture.frequencies.T, np.zeros(len(self.numbers))]
 
-    def keeping(self, places: Array) -> "MixtureAssigner":
-        """Give some of the clusters, numbered in this order."""
-        numbers = np.arange(len(places), dtype=np.int32)
-        return MixtureAssigner(self.space, self.mixture.keeping(places), numbers)
+    def keeping(self, numbers: Array) -> Self:
+        """Give some of the clusters, renumbered in this order."""
+        places, numbers = kept_places(self.numbers, numbers)
+        return replace(self, mixture=self.mixture.keeping(places), numbers=numbers)
 
     def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's likeliest cluster."""
@@ -64,7 +64,8 @@ class MixtureAssigner(Part, frozen=True, tag="mixture of a table"):
         cells, coding = self.space.cells(checked(block, None)), self.space.categories
         levels = coding.common_levels
         indicators = cells.codes[:, coding.categories[levels]] == levels
-        return np.c_[np.nan_to_num(cells.numbers) / 2, indicators, np.zeros(len(cells))]
+        points = np.c_[NUMBER_WEIGHT * np.nan_to_num(cells.numbers), indicators]
+        return points if points.shape[1] else np.zeros((len(points), 1))
 
     def assess(self, block: Block) -> Array:
         """Give each row's membership probability, and the root of its surprise in its cluster."""

@@ -13,7 +13,7 @@ from clustersift.engine.inputs import column_names, new_rows
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
-from clustersift.engine.vectors import label_counts, row_weights
+from clustersift.engine.vectors import row_weights
 from clustersift.errors import InputError
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.kmeans.clusterer import Clusterer, numbered_by_size
@@ -112,7 +112,7 @@ class GlobalMixture(Clusterer):
             )
         categorical = self.categorical
         if self.preparer_ is not None:
-            categorical = self.preparer_.recipe_.categorical
+            categorical = self.preparer_.recipe_.categorical.tolist()
         weights = row_weights(sample_weight, rows)
         most = self.max_clusters if isinstance(self.n_clusters, str) else self.n_clusters
         size, n_levels = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * most), level_counts(rows, categorical)
@@ -159,7 +159,8 @@ class GlobalMixture(Clusterer):
         self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None
     ) -> float:
         """Give the rows' mean log-likelihood."""
-        return float(np.average(np.asarray(self.score_samples(X)), weights=sample_weight))
+        weights = None if sample_weight is None else np.asarray(sample_weight, float)
+        return float(np.average(np.asarray(self.score_samples(X)), weights=weights))
 
     def bic(self, X: MatrixLike) -> float:
         """Give the Bayesian information criterion. Lower is better."""
@@ -189,17 +190,11 @@ class GlobalMixture(Clusterer):
         fit = sample.best_fit(n_clusters - len(far), BREADTHS, tol=self.tol, max_iter=self.max_iter)
         passes = min(self.max_iter, MOST_FULL_PASSES)
         draft, self.n_iter_ = on_all_rows(sample, fit, far, rows, weights, self.tol, passes)
-        labels = draft.predict(rows)
-        if not (sizes := label_counts(labels, len(draft.numbers), weights)).all():
-            draft, sizes = draft.keeping(np.flatnonzero(sizes)), sizes[sizes > 0]
-            labels = draft.predict(rows)
-        self.assigner_, self.labels_ = numbered_by_size(draft, labels, sizes, draft.centres)
+        self.assigner_, self.labels_, _ = numbered_by_size(draft, rows, weights)
         mixture, space = self.assigner_.mixture, self.assigner_.space
         order = np.argsort(self.assigner_.numbers)
-        self.weights_, self.cluster_centers_ = (
-            mixture.shares[order],
-            space.restore(mixture.means)[order],
-        )
+        self.weights_ = mixture.shares[order]
+        self.cluster_centers_ = space.restore(mixture.means[order])
         self.n_clusters_ = self._n_features_out = len(order)
         steering = np.r_[space.numbers.columns, space.categories.columns]
         self.steering_ = np.isin(np.arange(rows.n_columns), steering)

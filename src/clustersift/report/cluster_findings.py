@@ -13,40 +13,62 @@ STABLE, FAIRLY_STABLE = 0.85, 0.65
 
 
 def noun_for(explanation: ClusterExplanation) -> str:
-    """Call the clusters groups only where there is evidence that they are."""
-    if explanation.grouped is False:
-        return "segment"
-    return "group" if explanation.is_best else "cluster"
+    """Call the clusters groups only if all of them are, and segments if none is."""
+    n_distinct = len(explanation.verdict.distinct)
+    return (
+        "group" if n_distinct == explanation.n_clusters else "cluster" if n_distinct else "segment"
+    )
 
 
 def cluster_findings(explanation: ClusterExplanation) -> Findings:
-    """Say what the clusters are, and whether they are real groups."""
+    """Say what the clusters are, whether they are real groups, and how they were found."""
     rows, noun = counted(explanation.n_rows, "row"), noun_for(explanation)
-    clusters = counted(explanation.n_clusters, noun)
     if explanation.n_clusters == 1:
         return Findings(f"The {rows} stay together as one {noun}", [], [])
-    columns = column_list(explanation.key_columns[:3])
-    sentences, cautions = [f"The {noun}s differ most in {columns}."], []
-    if explanation.grouped is False:
-        sentences.append(
-            "No gaps were found between them: the rows form one continuum, and the segments cut "
-            "it into convenient parts. They serve to summarise and to target, but they are not "
-            "natural kinds, and rows near a border could go either way."
-        )
-    elif explanation.is_best:
-        sentences.append(
-            "There is evidence of real groups, rather than one continuous cloud of rows."
-        )
-    elif explanation.choice is not None and explanation.n_clusters in explanation.choice.sizes:
-        best = counted(explanation.choice.best, "group")
-        sentences.append(f"Their number was given; left to itself, the search finds {best}.")
-    if explanation.choice is not None and explanation.choice.at_edge:
+    differ = f"The {noun}s differ most in {column_list(explanation.key_columns[:3])}."
+    if column := explanation.verdict.column:
+        differ = f"The {noun}s follow {column_list([column])} alone; the other columns add little."
+    sentences, cautions = [differ, _verdict_sentence(explanation), explanation.reason], []
+    if share := explanation.unusual_share:
+        sentences.append(unusual_sentence(share, explanation.n_sampled, explanation.n_rows))
+    if explanation.is_best and explanation.choice and explanation.choice.at_edge:
         cautions.append(
             f"The best number of {noun}s is at the edge of the range that was tried, so there "
             "may be more. Allow a higher maximum to find out."
         )
     verb = "fall into" if noun == "group" else "are divided into"
-    return Findings(f"The {rows} {verb} {clusters}", sentences, cautions)
+    return Findings(
+        f"The {rows} {verb} {counted(explanation.n_clusters, noun)}", sentences, cautions
+    )
+
+
+def unusual_sentence(share: float, n_sampled: int, n_rows: int) -> str:
+    """Say how many rows fit no cluster, given their share of a sample."""
+    count = max(round(share * n_rows), 1)
+    told = counted(count, "row") if n_sampled == n_rows else f"About {percent(share)} of the rows"
+    verb = "is unusual: it fits" if told == "1 row" else "are unusual: they fit"
+    return f"{told} {verb} no cluster well, and got the nearest."
+
+
+def _verdict_sentence(explanation: ClusterExplanation) -> str:
+    distinct = [str(h) for h in explanation.verdict.distinct]
+    if len(distinct) == explanation.n_clusters:
+        return "There is evidence of real groups: each stands apart from its neighbours."
+    if not distinct:
+        return (
+            "None was found to stand apart from its neighbours, so treat them as convenient parts "
+            "of a continuum. They serve to summarise and to target, but rows near a border could "
+            "go either way."
+        )
+    real = f"Clusters {joined(distinct, 20)} stand apart as real groups"
+    if len(distinct) == 1:
+        real = f"Cluster {distinct[0]} stands apart as a real group"
+    rest = (
+        "The other one shades"
+        if explanation.n_clusters == len(distinct) + 1
+        else "The others shade"
+    )
+    return f"{real}. {rest} into a neighbour, or may not come back in another sample."
 
 
 def stability_sentence(explanation: ClusterExplanation) -> str:

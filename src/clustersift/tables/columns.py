@@ -54,8 +54,6 @@ class Column(Part, frozen=True, eq=True, tag="column"):
     @property
     def plan(self) -> str:
         """What will be done with it."""
-        if self.role == NUMBER:
-            return "used" + ", gaps filled with the median" * bool(self.n_missing)
-        if self.role == CATEGORY:
-            return "used as 0/1" + ", gaps filled with the average" * bool(self.n_missing)
+        if self.used:
+            return f"used as a {self.role}"
         return "predicted" if self.role == TARGET else "set aside"

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from clustersift.choosing.prototypes import PrototypeAssigner
-from clustersift.choosing.search import Candidate, Labeller, Search
+from clustersift.choosing.search import Candidate, Search
 from clustersift.choosing.tables.counts import count_scores
 from clustersift.choosing.tables.graph import graphs_of
 from clustersift.choosing.tables.judge import Judge, Winner
@@ -13,6 +13,7 @@ from clustersift.engine.arrays import Array, PerRow
 from clustersift.engine.rows import Rows
 from clustersift.engine.sampling import affordable_rows, present_rows
 from clustersift.engine.vectors import entries
+from clustersift.kmeans.labeller import Labeller
 from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex, nearest_others
 from clustersift.mixture.assigner import on_all_rows
 from clustersift.mixture.search import TOL, MixtureSample
@@ -55,7 +56,7 @@ class TableSearch(Search):
         winner, far_groups = self._parts(n_clusters)
         sizes = [len(group) for group in far_groups]
         far_labels = np.repeat(winner.labels.max() + 1 + np.arange(len(sizes)), sizes)
-        method = "mixture" if winner.cut is None else "graph"
+        method = "mixture" if winner.cut is None else "kernel"
         candidate = Candidate(np.r_[winner.labels, far_labels].astype(int), method, winner.reason)
         self._made.append((candidate, n_clusters))
         return candidate

@@ -62,7 +62,7 @@ class DirectionAssigner(PrototypeAssigner, frozen=True, tag="directions"):
 
     def _measure(self, block: Block) -> tuple[Array, Array]:
         projections = self.space.projections(block)
-        distances = self.cluster_distances(unit_rows(projections))
+        distances = self.index.label_distances(unit_rows(projections), self.owners)
         cosines = np.maximum(1 - distances.min(axis=1) ** 2 / 2, 0)
         whole = self.space.squared_deviations(block) * squared_lengths(self.space.axes.T).max()
         residuals = whole - cosines**2 * squared_lengths(projections)

@@ -34,7 +34,7 @@ LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
 SCORED_STEPS = 8  # k is chosen among resolutions up to 1
 FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
 VERDICT_ROWS, USUAL_ROWS = 2000, 300
-REASON = "Each row was linked to the rows most like it, and few links run between these clusters."
+REASON = "A graph of nearest neighbours was chosen, since in so many columns a mixture fails."
 
 
 class Communities:
@@ -122,7 +122,7 @@ class CommunitySearch(Search):
         }
 
     def candidate(self, n_clusters: int) -> Candidate:
-        return Candidate(self.communities.cut(n_clusters), "communities", REASON)
+        return Candidate(self.communities.cut(n_clusters), "kernel", REASON)
 
     @serial_blas()
     def labeller(self, candidate: Candidate) -> DirectionAssigner:

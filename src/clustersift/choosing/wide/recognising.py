@@ -13,6 +13,22 @@ MOST_WORDS = 120  # distinct ones in a usual document; a cell shows more genes
 LARGEST_LOGARITHM = 30
 MOST_CELLS, FEWEST_ROWS = 2**21, 100
 
+SPACE_NOTES = {
+    "vectors": (
+        "The columns were read as vectors of one unit: rows were compared by direction, on up to "
+        "50 principal components, and no column was rescaled."
+    ),
+    "counts": (
+        "The columns were read as counts: rows were scaled to one total and compared on the "
+        "logarithms of up to 2,000 of the most variable columns, with the effect of a row's total "
+        "taken out."
+    ),
+    "words": (
+        "The columns were read as words: raw counts were turned into TF-IDF weights, and rows "
+        "were compared by the words that they share, whatever their length."
+    ),
+}
+
 
 def recognise(sample: Block) -> str:
     """Say whether raw, finite rows are "vectors", "counts", "words" or a "table"."""

@@ -22,7 +22,7 @@ from clustersift.measures.scaling import Standardised
 FEWEST_AXES, MOST_AXES, SWEEPS = 32, 256, 8
 PATH_ROWS = 2000
 LEAST_COSINES = 1e-6  # a smaller sum is rounding
-REASON = "The rows of each cluster use the same words more often than the other rows do."
+REASON = "A mixture of topics was chosen, since it suits sparse words."
 
 
 class Topics:
@@ -90,7 +90,7 @@ class TopicSearch(Search):
 
     @serial_blas()
     def candidate(self, n_clusters: int) -> Candidate:
-        return Candidate(self.topics.cut(n_clusters), "topics", REASON)
+        return Candidate(self.topics.cut(n_clusters), "mixture", REASON)
 
     def labeller(self, candidate: Candidate) -> TopicAssigner:
         totals = topic_totals(self.words, candidate.labels, self.topics.weights)

@@ -1,8 +1,10 @@
 """Topics: each cluster is a frequency for every word, and a row joins the likeliest."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 from scipy.special import softmax
 
@@ -10,6 +12,7 @@ from clustersift.choosing.wide.words import WordSpace
 from clustersift.engine.arrays import Array, Block, Names, PerRow, dense, label_means, unit_rows
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Rows
+from clustersift.kmeans.labeller import kept_places, require_numbers
 
 EM_STEPS = 20
 WORDS_PER_UNIT = 4  # how many drawn words a weight of 1 stands for
@@ -26,14 +29,22 @@ class TopicAssigner(Part, frozen=True, tag="topics"):
         require(is_finite(self.totals, 2) and self.totals.size, "topics")
         require(self.totals.shape == (self.n_columns, self.numbers.size), "topics")
         require((self.totals >= 0).all(), "topics")
-        require(self.numbers.ndim == 1 and self.numbers.dtype.kind == "i", "cluster numbers")
-        places = np.arange(self.numbers.size)
-        require(np.array_equal(np.sort(self.numbers), places), "cluster numbers")
+        require_numbers(self.numbers, self.numbers.size)
 
     @property
     def n_columns(self) -> int:
         """The number of columns that a row must have."""
         return self.space.n_columns
+
+    @property
+    def centres(self) -> Array:
+        """Each topic's words."""
+        return self.totals.T
+
+    def keeping(self, numbers: Array) -> Self:
+        """Give some of the topics, renumbered in this order."""
+        places, numbers = kept_places(self.numbers, numbers)
+        return replace(self, totals=self.totals.take(places, axis=1), numbers=numbers)
 
     def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""

@@ -15,6 +15,7 @@ from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.clusters.map import RowMap, map_rows
 from clustersift.explain.clusters.profiles import Profile, profile_clusters
 from clustersift.explain.clusters.rules import Rule, find_rule
+from clustersift.explain.clusters.verdict import Verdict
 from clustersift.explain.comparisons import Distribution, HeatRow
 from clustersift.explain.contrasts import Contrast, contrast, telling_columns
 from clustersift.explain.wording import json_ready
@@ -23,7 +24,7 @@ from clustersift.measures.folds import make_folds
 
 RULE_ROWS = 4_000
 MAP_ROWS = 3_000
-BORDERLINE = 0.1
+UNUSUAL_SPREADS, FEWEST_FOR_BAR = 2, 20
 RULE_COLUMNS = 12
 RULE_FOLDS = 3
 HEAT_COLUMNS = 16
@@ -51,49 +52,81 @@ class Alternative:
     stability: float
     smallest: int
     chosen: bool
+    moves: tuple[tuple[int, ...], ...]  # how many rows of each cluster shown go to each of these
 
 
 class ClusterChecks(Protocol):
     """What the job finds out by using or refitting its estimator."""
 
     @property
-    def distances(self) -> Array:
-        """From each sampled row to each centre, as the method measures them."""
+    def assessment(self) -> Array:
+        """Two columns: each sampled row's clarity, and how badly it fits its cluster."""
+
+    @property
+    def borderline_below(self) -> float:
+        """The clarity below which a row could as well be in another cluster."""
+
+    def coordinates(self, rows: Array) -> Block:
+        """Give some sampled rows in the space where they were clustered."""
+
+    def apart(self) -> Array:
+        """Say for each cluster whether a gap parts it from its neighbours."""
 
     def stability(self) -> Array:
         """Say for each cluster how fully it comes back when half of the rows are left out."""
 
-    def other_count(self, n_clusters: int) -> tuple[float, int]:
-        """Give the mean stability and the smallest size of another number of clusters."""
+    def other_count(self, n_clusters: int) -> tuple[Array, float]:
+        """Give the sample's labels at another number of clusters, and their mean stability."""
 
 
 class ClusterExplanation:
     """Explains a clustering in the file's own columns, from a bounded sample of its rows.
 
-    `table`, the prepared `matrix` and `identifiers` hold the rows of `sample`. `choice` is what
-    `n_clusters="auto"` found, if it was asked.
+    `table` and `identifiers` hold the rows of `sample`. `choice` is what `n_clusters="auto"` found,
+    if it was asked, and `reason` says which method was used.
     """
 
     def __init__(
         self,
         sample: Strata,
         table: ShownTable,
-        matrix: Block,
         identifiers: pd.DataFrame,
         checks: ClusterChecks,
         choice: ClusterChoice | None,
+        reason: str,
     ) -> None:
-        self.choice, self.names, self.sizes = choice, table.names, sample.totals
+        self.choice, self.reason, self.names, self.sizes = (
+            choice,
+            reason,
+            table.names,
+            sample.totals,
+        )
         self.n_clusters, self.n_rows = len(self.sizes), int(self.sizes.sum())
         self.n_sampled = len(sample.rows)
         self._numbers, self._labels, self._weights = sample.rows, sample.labels, sample.weights
-        self._table, self._matrix, self._checks = table, matrix, checks
+        self._table, self._checks = table, checks
         self._identifiers = identifiers.iloc[:, :2]
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Which clusters are real groups."""
+        apart, columns = self._checks.apart(), [each.column for each in self._contrasts]
+        return Verdict.of(apart, self.stability if apart.any() else apart, columns, self._labels)
+
+    @cached_property
+    def unusual_above(self) -> float:
+        """The misfit beyond which a row fits no cluster: well past that of most rows of any."""
+        misfits, bars = self._checks.assessment[:, 1], []
+        for rows in (self._labels == h for h in range(self.n_clusters)):
+            usual, high = np.quantile(misfits[rows], [0.5, 0.9])
+            bars += [high + UNUSUAL_SPREADS * (high - usual)] * bool(rows.sum() >= FEWEST_FOR_BAR)
+        return float(max(bars, default=2 * misfits.max()) * (1 + 1e-6))
+
     @property
-    def grouped(self) -> bool | None:
-        """Whether there is evidence of real groups, or None if that was not tested."""
-        return None if self.choice is None else self.choice.grouped
+    def unusual_share(self) -> float:
+        """The share of the rows that fit no cluster."""
+        is_unusual = self._checks.assessment[:, 1] > self.unusual_above
+        return float(np.average(is_unusual, weights=self._weights))
 
     @property
     def is_best(self) -> bool:
@@ -117,7 +150,7 @@ class ClusterExplanation:
         rows, labels, _ = part = self._part(max(RULE_ROWS, 100 * self.n_clusters))
         weights, folds = part.weights, []
         if len(rows) >= 2 * RULE_FOLDS:
-            folds = make_folds(self._matrix[rows], labels, RULE_FOLDS)
+            folds = make_folds(self._checks.coordinates(rows), labels, RULE_FOLDS)
         return tuple(
             find_rule(self._strongest(h), rows, labels == h, weights, folds)
             if self.n_clusters > 1
@@ -142,9 +175,8 @@ class ClusterExplanation:
     @cached_property
     def borderline(self) -> Array:
         """For each cluster, the share of its rows that are nearly as close to another."""
-        unclear = np.bincount(
-            self._labels, clarity_of(self._checks.distances) < BORDERLINE, self.n_clusters
-        )
+        is_unclear = self._checks.assessment[:, 0] < self._checks.borderline_below
+        unclear = np.bincount(self._labels, is_unclear, self.n_clusters)
         return unclear / np.maximum(np.bincount(self._labels, minlength=self.n_clusters), 1)
 
     @cached_property
@@ -157,7 +189,8 @@ class ClusterExplanation:
     def map(self) -> RowMap:
         """Sampled rows on a plane."""
         columns = [each.column for each in self._contrasts]
-        return map_rows(self._matrix, self._labels, columns, self._part(MAP_ROWS).rows)
+        rows = self._part(MAP_ROWS).rows
+        return map_rows(self._checks.coordinates(rows), self._labels[rows], columns, rows)
 
     @cached_property
     def heat(self) -> tuple[HeatRow, ...]:
@@ -193,7 +226,11 @@ class ClusterExplanation:
         """Give what the terminal shows, ready for JSON."""
         alternatives = self.alternatives if self.is_best else ()
         return {
-            "clusters": [json_ready(asdict(profile)) for profile in self.profiles],
+            "follows_column": self.verdict.column,
+            "clusters": [
+                json_ready(asdict(profile)) | {"distinct": profile.number in self.verdict.distinct}
+                for profile in self.profiles
+            ],
             "alternatives": [json_ready(asdict(each)) for each in alternatives],
         }
 
@@ -211,15 +248,22 @@ class ClusterExplanation:
         return [each.column for each in ranked[:RULE_COLUMNS]]
 
     def _alternative(self, k: int, score: float) -> Alternative:
-        if k == self.n_clusters:
-            return Alternative(k, score, float(self.stability.mean()), int(self.sizes.min()), True)
-        return Alternative(k, score, *self._checks.other_count(k), False)
+        chosen = k == self.n_clusters
+        labels, stability = (
+            (self._labels, self.stability.mean()) if chosen else self._checks.other_count(k)
+        )
+        moves = np.zeros((self.n_clusters, labels.max() + 1))
+        np.add.at(moves, (self._labels, labels), self._weights)
+        counts = tuple(map(tuple, moves.round().astype(int).tolist()))
+        return Alternative(
+            k, score, float(stability), round(moves.sum(axis=0).min()), chosen, counts
+        )
 
     def _typical(self, cluster: int, columns: list[BinnedColumn]) -> tuple[TypicalRow, ...]:
         members = np.flatnonzero(self._labels == cluster)
         # A filled cell lies near every centre, but shows a reader nothing.
         gaps = sum((np.isnan(each.values[members]) for each in columns), np.zeros(len(members)))
-        rows = members[np.lexsort((self._checks.distances[members].min(axis=1), gaps))[:N_TYPICAL]]
+        rows = members[np.lexsort((self._checks.assessment[members, 1], gaps))[:N_TYPICAL]]
         return tuple(
             TypicalRow(
                 int(self._numbers[row]),
@@ -227,13 +271,5 @@ class ClusterExplanation:
                 {each.name: each.text(each.values[row]) for each in columns},
                 {str(name): str(cells.iloc[row]) for name, cells in self._identifiers.items()},
             )
-            for row, clarity in zip(rows, clarity_of(self._checks.distances[rows]), strict=True)
+            for row, clarity in zip(rows, self._checks.assessment[rows, 0], strict=True)
         )
-
-
-def clarity_of(distances: Array) -> Array:
-    """Turn rows' distances to all centres into their clarity."""
-    if distances.shape[1] < 2:
-        return np.ones(len(distances))
-    own, second = np.partition(distances, 1, axis=1)[:, :2].T
-    return 1 - np.divide(own, second, out=np.ones_like(own), where=second > 0)

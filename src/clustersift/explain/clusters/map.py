@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -32,25 +31,20 @@ class RowMap:
     own_units: bool
 
 
-def map_rows(
-    matrix: Any,
-    labels: Array,
-    columns: Sequence[BinnedColumn],
-    rows: Array,
-) -> RowMap:
-    """Place some `rows` of the prepared matrix on a plane, and say what its axes follow."""
+def map_rows(matrix: Block, labels: Array, columns: Sequence[BinnedColumn], rows: Array) -> RowMap:
+    """Place `rows` of the sample on a plane, given their coordinates and labels."""
     rng = np.random.default_rng(0)
-    if len(columns) == matrix.shape[1] == 2 and all(map(_fills_an_axis, columns)):
+    if len(columns) == 2 >= matrix.shape[1] and all(map(_fills_an_axis, columns)):
         points = np.column_stack([column.values[rows] for column in columns])
         known = np.isfinite(points).all(axis=1)
-        return RowMap(points[known], labels[rows][known], (columns[0].name, columns[1].name), True)
+        return RowMap(points[known], labels[known], (columns[0].name, columns[1].name), True)
     if matrix.shape[1] == 1:
-        heights = rng.uniform(size=len(rows))
-        points = np.column_stack([dense(matrix[rows])[:, 0], heights])
-        return RowMap(points, labels[rows], (f"{columns[0].name} →", "(spread at random)"), False)
-    points = _project(matrix[rows], labels[rows], rng)
+        sign, label = _describe(axis := dense(matrix)[:, 0], columns, rows)
+        points = np.column_stack([sign * axis, rng.uniform(size=len(rows))])
+        return RowMap(points, labels, (label, "(spread at random)"), False)
+    points = _project(matrix, labels, rng)
     (x_sign, x_label), (y_sign, y_label) = (_describe(axis, columns, rows) for axis in points.T)
-    return RowMap(points * [x_sign, y_sign], labels[rows], (x_label, y_label), False)
+    return RowMap(points * [x_sign, y_sign], labels, (x_label, y_label), False)
 
 
 def _fills_an_axis(column: BinnedColumn) -> bool:

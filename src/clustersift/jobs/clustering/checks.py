@@ -1,4 +1,4 @@
-"""Whether the same clusters come back when half of the rows are left out."""
+"""Whether clusters stand apart, and come back when half of the rows are left out."""
 
 import warnings
 from dataclasses import dataclass
@@ -9,67 +9,101 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
+from clustersift.choosing.estimator import AutoClustering
 from clustersift.engine.arrays import Array, Block
 from clustersift.engine.parameters import generator
 from clustersift.engine.progress import listening, tracked
 from clustersift.engine.rows import LocalRows
 from clustersift.engine.sampling import Strata, stratified_rows
+from clustersift.engine.threads import serial_blas
+from clustersift.jobs.clustering.fitting import Fit
+from clustersift.kernel.graph.choosing import PLAIN_RATIO
+from clustersift.measures.separation import apart_clusters, view_of
+from clustersift.mixture.assigner import MixtureAssigner
 
 STABILITY_ROWS = 2_500
 N_SPLITS = 2  # each gives two halves to cluster
 COSTLY_CELLS = 1_000_000
 MIN_ROWS_PER_CLUSTER = 4
+BORDERLINE_CLARITY, BORDERLINE_PROBABILITY = 0.1, 0.75
 
 
 @dataclass(frozen=True)
-class Refitter:
-    """Clusters parts of a sample afresh, with the settings of the user's estimator."""
+class Checks:
+    """Assesses a fit on a sample of its rows, and clusters parts of that afresh."""
 
-    estimator: BaseEstimator
+    fit: Fit
     matrix: Block
     sample: Strata
 
     @cached_property
-    def distances(self) -> Array:
-        return np.asarray(self.estimator.assigner_.distances(LocalRows(self.matrix)), float)
+    def assessment(self) -> Array:
+        return LocalRows(self.matrix).per_row(self.fit.assigner.assess, dtype=float, width=2)
+
+    @property
+    def borderline_below(self) -> float:
+        is_probability = isinstance(self.fit.assigner, MixtureAssigner)
+        return BORDERLINE_PROBABILITY if is_probability else BORDERLINE_CLARITY
+
+    def coordinates(self, rows: Array) -> Block:
+        return self.fit.assigner.coordinates(self.matrix[rows])
+
+    @serial_blas()
+    def apart(self) -> Array:
+        estimator, (rows, labels, sizes) = self.fit.estimator, self._part
+        if isinstance(estimator, AutoClustering):
+            return estimator.apart_[self.fit.kept] & (len(sizes) > 1)
+        if getattr(estimator, "gap_ratio_", np.nan) < PLAIN_RATIO:
+            return np.full(len(sizes), len(sizes) > 1)
+        view = view_of(self.coordinates(rows), self._part.weights, generator(0))
+        return apart_clusters(view, labels)
 
     def stability(self) -> Array:
-        return self._stability(self._part.labels)
+        return self._stability(self._part.labels, N_SPLITS)
 
-    def other_count(self, n_clusters: int) -> tuple[float, int]:
-        labels = self._fit(np.arange(len(self._part.rows)), n_clusters).labels_
-        smallest = np.bincount(labels, self._part.weights).min()
-        return float(self._stability(labels).mean()), round(smallest)
+    def other_count(self, n_clusters: int) -> tuple[Array, float]:
+        if isinstance(self.fit.estimator, AutoClustering):
+            labeller = self.fit.estimator.labeller_at(n_clusters)
+        else:
+            labeller = self._fit(self.matrix, self.sample.weights, n_clusters).assigner_
+        with serial_blas():
+            labels = np.asarray(labeller.predict(LocalRows(self.matrix)))
+        order = np.argsort(-np.bincount(labels, self.sample.weights), kind="stable")
+        labels = np.argsort(order)[labels]
+        return labels, float(self._stability(labels[self._part.rows], 1).mean())
 
     @cached_property
     def _part(self) -> Strata:
         _, labels, sizes = self.sample
         return stratified_rows(labels, sizes, max(STABILITY_ROWS, 100 * len(sizes)))
 
-    def _stability(self, labels: Array) -> Array:
+    def _stability(self, labels: Array, n_splits: int) -> Array:
         """Give each cluster's mean overlap with its best match, or NaN if the rows are too few."""
-        n_clusters, matrix = labels.max() + 1, self.matrix[self._part.rows]
+        n_clusters, matrix, weights = (
+            labels.max() + 1,
+            self.matrix[self._part.rows],
+            self._part.weights,
+        )
         if n_clusters == 1 or len(labels) < MIN_ROWS_PER_CLUSTER * n_clusters:
             return np.full(n_clusters, np.nan)
-        n_splits, rng = N_SPLITS if np.prod(matrix.shape) < COSTLY_CELLS else 1, generator(0)
-        orders = [rng.permutation(len(labels)) for _ in range(n_splits)]
-        halves = [np.sort(half) for order in orders for half in np.array_split(order, 2)]
-        overlaps = [
-            best_overlaps(labels, self._fit(half, n_clusters).predict(matrix), self._part.weights)
-            for half in tracked(f"Checking that {n_clusters} clusters hold", halves, len(halves))
-        ]
+        n_splits, rng = n_splits if np.prod(matrix.shape) < COSTLY_CELLS else 1, generator(0)
+        # Each half gets half of every cluster, so that a small one is not lost by chance.
+        orders = [np.lexsort((rng.random(len(labels)), labels)) for _ in range(n_splits)]
+        halves = [np.sort(order[first::2]) for order in orders for first in (0, 1)]
+        overlaps = []
+        for half in tracked(f"Checking that {n_clusters} clusters hold", halves, len(halves)):
+            again = self._fit(matrix[half], weights[half], n_clusters).predict(matrix)
+            overlaps.append(best_overlaps(labels, again, weights))
         return np.mean(overlaps, axis=0)
 
-    def _fit(self, rows: Array, n_clusters: int) -> BaseEstimator:
-        model = clone(self.estimator).set_params(n_clusters=int(n_clusters))
+    def _fit(self, matrix: Block, weights: Array, n_clusters: int) -> BaseEstimator:
+        model = clone(self.fit.estimator).set_params(n_clusters=int(n_clusters))
         if "n_gambles" in model.get_params():  # slow, and they seldom move a cluster
             model.set_params(n_gambles=0)
-        options, weights = {}, self._part.weights[rows]
-        if has_fit_parameter(model, "sample_weight") and weights.max() > 1:
-            options["sample_weight"] = weights
+        is_weighted = has_fit_parameter(model, "sample_weight") and np.ptp(weights) > 0
         # A half may have too few distinct rows; that shows as a low overlap.
         with listening(None), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return model.fit(self.matrix[self._part.rows[rows]], **options)
+            return model.fit(matrix, **{"sample_weight": weights} if is_weighted else {})
 
 
 def best_overlaps(first: Array, second: Array, weights: Array) -> Array:

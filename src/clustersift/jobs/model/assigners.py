@@ -2,9 +2,18 @@
 
 from typing import TypeAlias
 
+from clustersift.choosing.prototypes import PrototypeAssigner
 from clustersift.choosing.wide.assigner import DirectionAssigner
 from clustersift.choosing.wide.topics import TopicAssigner
 from clustersift.kernel.assigner import KernelAssigner
 from clustersift.kmeans.assigner import Assigner
+from clustersift.mixture.assigner import MixtureAssigner
 
-AnyAssigner: TypeAlias = Assigner | KernelAssigner | DirectionAssigner | TopicAssigner
+AnyAssigner: TypeAlias = (
+    Assigner
+    | KernelAssigner
+    | MixtureAssigner
+    | PrototypeAssigner
+    | DirectionAssigner
+    | TopicAssigner
+)

@@ -6,14 +6,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
+import numpy as np
+
+from clustersift.engine.arrays import Array, Block, Frame, PathLike, PerRow
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
+from clustersift.engine.rows import Rows
+from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.engine.threads import serial_blas
 from clustersift.engine.vectors import coded, label_counts
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.jobs.model.assigners import AnyAssigner
+from clustersift.report.cluster_findings import unusual_sentence
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
@@ -25,6 +30,8 @@ from clustersift.tables.prepare.surprises import (
 from clustersift.tables.table import Table
 from clustersift.tables.wording import counted, joined
 from clustersift.tables.write.rows import named_apart, write_rows
+
+ASSESSED_ROWS = 20_000
 
 
 class ClusterModel(Part, frozen=True, tag="clustering"):
@@ -41,6 +48,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     recipe: Recipe | None
     assigner: AnyAssigner
     layer: str | None = None
+    unusual_above: float | None = None  # the misfit beyond which a row fits no cluster
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -71,7 +79,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
             labels = self.assigner.predict(rows, names)
         if self.recipe is not None and isinstance(dataset.table, Table):
             labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
-        return AssignedRows(dataset, labels, self)
+        return AssignedRows(dataset, rows, labels, self)
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give each row's cluster, lazily for a lazy table. Surprises in it are warned of."""
@@ -128,6 +136,7 @@ class AssignedRows:
     """A table and its rows' clusters."""
 
     dataset: Dataset
+    rows: Rows  # as prepared
     labels: PerRow
     model: ClusterModel
 
@@ -142,7 +151,18 @@ class AssignedRows:
     @property
     def notes(self) -> list[str]:
         """How the table was read, and its surprises."""
-        return [*self.dataset.table.notes, *self.surprises]
+        return [*self.dataset.table.notes, *self.surprises, *self._unusual_note]
+
+    @property
+    def clarity(self) -> PerRow:
+        """How clearly each row belongs to its cluster, from 0 to 1."""
+        return self._assessment[:, 0] * np.greater_equal(self.labels, 0)
+
+    @property
+    def unusual(self) -> PerRow:
+        """Whether each row fits no cluster. A format 1 model cannot tell, and marks none."""
+        bar = self.model.unusual_above
+        return self._assessment[:, 1] > (np.inf if bar is None else bar)
 
     @cached_property
     def sizes(self) -> Array:
@@ -154,9 +174,24 @@ class AssignedRows:
         frame = self.dataset.frame()
         return frame.assign(**named_apart({"cluster": self.labels}, list(frame.columns))[0])
 
-    def write(self, path: PathLike, **more: Any) -> list[str]:
-        """Write every row unchanged, with `cluster` and any further columns. Gives notes."""
+    def write(self, path: PathLike, clarity: bool = False) -> list[str]:
+        """Write every row unchanged, with `cluster` and, if asked, `clarity` and `unusual`."""
+        more = {"clarity": self.clarity.round(3), "unusual": self.unusual} if clarity else {}
         return write_rows(self.dataset.table, path, add={"cluster": self.labels, **more})
+
+    @cached_property
+    def _assessment(self) -> PerRow:
+        return self.rows.per_row(_assess, self.model.assigner, dtype=np.float64, width=2)
+
+    @cached_property
+    def _unusual_note(self) -> list[str]:
+        if self.model.unusual_above is None:
+            return []
+        sample = self.rows.take(
+            uniform_rows(self.rows.n_rows, affordable_rows(ASSESSED_ROWS, self.rows.row_length))
+        )
+        share = np.mean(self.model.assigner.assess(sample)[:, 1] > self.model.unusual_above)
+        return [unusual_sentence(share, sample.shape[0], self.rows.n_rows)] if share else []
 
     def to_dict(self) -> dict[str, object]:
         """Give the answer, ready for JSON."""
@@ -212,6 +247,10 @@ class ReducedTable:
 
 def _from_one(labels: Array) -> Array:
     return labels + 1
+
+
+def _assess(block: Block, assigner: AnyAssigner) -> Array:
+    return assigner.assess(block)
 
 
 def _as_numbers(names: Sequence[str]) -> list[Column]:

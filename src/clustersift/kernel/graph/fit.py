@@ -33,6 +33,7 @@ class Placed(NamedTuple):
     places: Array
     cells: Array
     description: str
+    gap_ratio: float
 
 
 def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Generator) -> Embedded:
@@ -57,7 +58,7 @@ def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Gen
         embedding, one = embed_rows(rows, embedder), np.ones((1, 1))
         return Embedded(embedder, embedding, one, one[0], 1, choice, "no kernel", seen)
 
-    places, cells, description = _place(near, copies, n_clusters, rows.n_threads)
+    places, cells, description, gap_ratio = _place(near, copies, n_clusters, rows.n_threads)
     embedder = Interpolation(landmarks, places.astype(np.float32))
     if is_whole and not rows.is_lazy:
         embedding = embedder.places[numbers]
@@ -65,7 +66,9 @@ def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Gen
         embedding = embed_rows(rows, embedder)
     description += "" if is_whole else f", among {len(landmarks):,} landmark rows"
     points, sizes = label_means(places, cells), np.bincount(cells, copies)
-    return Embedded(embedder, embedding, points, sizes, n_clusters, choice, description, seen)
+    return Embedded(
+        embedder, embedding, points, sizes, n_clusters, choice, description, seen, gap_ratio
+    )
 
 
 def _draw_landmarks(
@@ -92,8 +95,10 @@ def _place(near: Neighbourhoods, copies: Array, n_clusters: int, n_threads: int)
         if gap_ratio < best.gap_ratio / 2 and len(tame_clusters) == n_clusters - 1:
             places = np.c_[spectrum.embedding(n_clusters - 1) * ~wild[:, None], wild]
             cells = np.unique(np.where(wild, -1, spectrum.cells), return_inverse=True)[1]
-            return Placed(places, cells, str(width))
-    return Placed(best.spectrum.embedding(n_clusters), best.spectrum.cells, str(best.width))
+            return Placed(places, cells, str(width), gap_ratio)
+    return Placed(
+        best.spectrum.embedding(n_clusters), best.spectrum.cells, str(best.width), best.gap_ratio
+    )
 
 
 def _wild(landmarks: Landmarks) -> Array:
