@@ -26,6 +26,12 @@ def test_percentages_may_gain_or_lose_their_sign(first, later):
     np.testing.assert_array_equal(result.predict(later), result.labels)
 
 
+def test_a_lone_amount_in_shorthand_is_read_as_in_training():
+    frame = pd.DataFrame({"worth": [*map(str, range(100_000, 120_000, 999)), "1.1m", "1.2m"] * 3})
+    result = cluster_table(frame, 2)
+    assert result.predict(frame[-1:]).tolist() == [1]
+
+
 def test_a_model_remembers_its_layer(tmp_path):
     anndata = pytest.importorskip("anndata")
     values, group = marked_cells()

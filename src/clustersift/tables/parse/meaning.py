@@ -123,7 +123,7 @@ def understand(
     profiles = dict(zip(names, each(_read, drafts), strict=True))
     notes += stray_notes(drafts)
     if not wishes.as_written:
-        notes += merge_notes(dict(zip(names, each(_merge, drafts), strict=True)))
+        notes += merge_notes(dict(each(_merge, [d for d in drafts if d.spelling.kind == TEXT])))
     if not (known or wishes.as_written):
         _find_ticks([d for d in drafts if wished.get(d.name, CATEGORY) == CATEGORY], profiles)
         notes += answer_notes(drafts)
@@ -149,7 +149,7 @@ def _mapper(n_rows: int) -> Callable[..., list[Any]]:
 
 
 def _look_again(name: str, cells: CellColumn, blank: Mapping[str, Spelling], old: Column) -> Draft:
-    """Read a column as a saved model did. Its own unit is kept, so that a change can be told."""
+    """Read a column as a saved model did. Only a % sign is its own, so that a change shows."""
     if old.spelling.scale or old.spelling.ticked:
         return Draft(name, cells, old.spelling)
     # A category's cells may be spelt as another kind, such as TRUE for 1.
@@ -158,7 +158,9 @@ def _look_again(name: str, cells: CellColumn, blank: Mapping[str, Spelling], old
     if draft.spelling.kind == old.spelling.kind:
         codes = old.spelling.missing_codes + blank[NUMBER].missing_codes
         words = old.spelling.missing_words + blank[NUMBER].missing_words
-        unit = draft.spelling.unit and (old.spelling.unit or draft.spelling.unit)
+        unit = old.spelling.unit
+        if {unit, draft.spelling.unit} == {"", "%"}:
+            unit = draft.spelling.unit
         fractions = old.spelling.fractions or draft.spelling.fractions
         draft.spelling = replace(
             old.spelling, missing_codes=codes, missing_words=words, unit=unit, fractions=fractions
@@ -177,9 +179,9 @@ def _read(draft: Draft) -> NumberSummary | None:
     return summary_of(draft.cells)
 
 
-def _merge(draft: Draft) -> list[str]:
+def _merge(draft: Draft) -> tuple[str, list[str]]:
     draft.cells, gone = one_spelling_each(draft.cells, draft.spelling)
-    return gone
+    return draft.name, gone
 
 
 def _find_ticks(drafts: Sequence[Draft], profiles: dict[str, NumberSummary | None]) -> None:

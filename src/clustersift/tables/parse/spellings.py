@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -137,7 +137,7 @@ def _as_amounts(
         if not fractional.any():
             are_codes = kind != NUMBER and _are_codes(text, numbers)
             return None if are_codes else Draft(name, numbers, blank[NUMBER])
-        if kind is None and _are_versions(text):
+        if kind is None and _are_versions(text, numbers):
             return None
         if not may_group_thousands(text, fractional):
             return Draft(name, numbers, blank[NUMBER], shows_decimal=".")
@@ -171,13 +171,13 @@ def _number_draft(name: str, text: Text, blank: Spelling, survey: Survey) -> Dra
     return Draft(name, text, spelling, survey.decimal, None, *doubt)
 
 
-def _are_versions(text: Text) -> bool:
+def _are_versions(text: Text, numbers: Array) -> bool:
     """Tell numbers of releases or sections, among which 3.1 is not 3.10."""
-    first = filter(None, (cell.as_py() for cell in islice(text, 20)))
-    if not all(map(_VERSION.fullmatch, first)):
+    if any(abs(round(number, 2) - number) > 0 for number in numbers[:5].tolist()):
         return False
-    cells = set(pc.unique(spread(text, SURVEYED_CELLS)).to_pylist()) - {"", None}
-    return _has_twins(cells) and all(map(_VERSION.fullmatch, cells))
+    cells = pc.unique(spread(text, SURVEYED_CELLS)).drop_null()
+    values = set(cells.to_pylist()) - {""} if len(cells) <= MOST_LEVELS else set()
+    return _has_twins(values) and all(map(_VERSION.fullmatch, values))
 
 
 def _has_twins(cells: set[str]) -> bool:

@@ -96,10 +96,20 @@ def _moments(cells: CellColumn) -> Array:
 
 def _trimmed(text: Text, spelling: Spelling) -> Text:
     """Trim cells, and make gaps null."""
-    cells, rows = distinct(text)
-    gaps = is_missing(cells, spelling)
-    spelt = pc.if_else(gaps, pa.scalar(None, STRING), pc.utf8_trim_whitespace(cells))
-    return text if spelt.equals(cells) else pa.chunked_array([spelt.take(rows)])
+
+    def trim(cells: CellColumn) -> CellColumn:
+        gaps = is_missing(cells, spelling)
+        return pc.if_else(gaps, pa.scalar(None, STRING), pc.utf8_trim_whitespace(cells))
+
+    cells = text if _are_many(text) else pc.unique(text)
+    if (trimmed := trim(cells)).equals(cells):
+        return text
+    return trimmed if cells is text else trim(text)
+
+
+def _are_many(text: Text) -> bool:
+    """Tell from its start that a column has more values than a category."""
+    return len(pc.unique(text.slice(0, 2 * MOST_SPELLINGS))) > MOST_SPELLINGS
 
 
 def one_spelling_each(values: CellColumn, spelling: Spelling) -> tuple[CellColumn, list[str]]:
@@ -107,18 +117,18 @@ def one_spelling_each(values: CellColumn, spelling: Spelling) -> tuple[CellColum
     if spelling.kind != TEXT or is_nested(values):
         return values, []
     text = as_text(values)
-    if len(pc.unique(text.slice(0, 2 * MOST_SPELLINGS))) > MOST_SPELLINGS:
+    if _are_many(text):
         return values, []
-    cells, rows = distinct(text)
-    if len(cells) > MOST_SPELLINGS or 2 * len(cells) > len(rows) > 20:
+    cells, counts = pc.value_counts(text.drop_null()).flatten()
+    if len(cells) > MOST_SPELLINGS or 2 * len(cells) > len(text) > 20:
         return values, []  # identifiers, where 007 and 7 or ab and AB may differ
     before = cells.to_pylist()
-    after = _commonest(before, np.bincount(rows), spelling)
+    after = _commonest(before, counts.to_numpy(), spelling)
     if after == before:
         return values, []
-    merged = pa.array([cell or None for cell in after], STRING).take(rows)
+    merged = pa.array(after, STRING).take(pc.index_in(text, cells))
     gone = [old for old, new in zip(before, after, strict=True) if tidy(old) != new]
-    return as_pandas(pa.chunked_array([merged])), gone
+    return as_pandas(merged), gone
 
 
 def _commonest(cells: list[str], counts: Array, spelling: Spelling) -> list[str]:
