@@ -29,6 +29,14 @@ def place_of(manifest, dotted):
     ], last
 
 
+def test_format_1_still_fills_bounds_and_labels_empty_rows():
+    model = load(STORED / "weighted.model")
+    numbers = [column.name for column in model.recipe.columns if column.role == "number"]
+    blank = {name: [None, None] for name in model.columns}
+    labels = model.apply(blank | {name: [None, "<0"] for name in numbers}).labels
+    assert labels[0] == labels[1] >= 0
+
+
 @pytest.mark.parametrize("migrated", [False, True])
 @pytest.mark.parametrize("name", ANSWERS)
 def test_stored_files_of_format_1_give_their_answers(name, migrated, tmp_path):

@@ -16,6 +16,8 @@ PART_OF_CLASS = {
     "Projection": "kernel components",
     "Formula": "kernel",
 }
+# Newer fields, set so that the labels stay what they were.
+_AS_THEN = {"Spelling": {"shorthand": False}, "ClusterModel": {"assigns_empty_rows": True}}
 
 
 def to_format_2(node: object) -> object:
@@ -23,10 +25,9 @@ def to_format_2(node: object) -> object:
     match node:
         case list():
             return [to_format_2(item) for item in node]
-        case {"class": "Spelling", "fields": dict(fields)} if "shorthand" not in fields:
-            return to_format_2({"class": "Spelling", "fields": fields | {"shorthand": False}})
         case {"class": name, "fields": dict(fields)}:
-            return {key: to_format_2(fields[key]) for key in fields} | {"part": PART_OF_CLASS[name]}
+            own = {key: to_format_2(fields[key]) for key in fields}
+            return own | _AS_THEN.get(name, {}) | {"part": PART_OF_CLASS[name]}
         case {"array": member}:
             return member
         case {"float": text}:

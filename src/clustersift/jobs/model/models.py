@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
+from clustersift.engine.frames import frame_rows
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
 from clustersift.engine.threads import serial_blas
@@ -18,6 +19,7 @@ from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.prepare.surprises import (
+    empty_row_notes,
     refuse_other_percentages,
     surprises_in,
     without_empty_rows,
@@ -41,6 +43,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     recipe: Recipe | None
     assigner: AnyAssigner
     layer: str | None = None
+    assigns_empty_rows: bool = False  # as models of format 1 do
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -69,7 +72,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         names = self.columns if self.recipe is None else self.recipe.output_names
         with serial_blas():
             labels = self.assigner.predict(rows, names)
-        if self.recipe is not None and isinstance(dataset.table, Table):
+        if self.recipe and isinstance(dataset.table, Table) and not self.assigns_empty_rows:
             labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
         return AssignedRows(dataset, labels, self)
 
@@ -137,7 +140,9 @@ class AssignedRows:
         recipe = self.model.recipe
         if recipe is None:
             return []
-        return surprises_in(recipe, self.dataset.frame(recipe.names), sum(self.model.sizes))
+        frame = frame_rows(self.dataset.frame(recipe.names)).sample
+        empty = [] if self.model.assigns_empty_rows else empty_row_notes(recipe, frame)
+        return surprises_in(recipe, frame, sum(self.model.sizes)) + empty
 
     @property
     def notes(self) -> list[str]:

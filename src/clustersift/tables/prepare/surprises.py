@@ -54,6 +54,12 @@ def without_empty_rows(labels: PerRow, recipe: Recipe, rows: FrameRows) -> PerRo
     return np.where(empty, -1, labels)
 
 
+def empty_row_notes(recipe: Recipe, frame: object) -> list[str]:
+    """Count the rows that `without_empty_rows` gives no cluster. Dask frames are sampled."""
+    count = int(_emptiness(recipe, frame_rows(frame).sample).sum())
+    return [f"Gave no cluster (-1) to {counted(count, 'row')} without any value."] * bool(count)
+
+
 def _emptiness(recipe: Recipe, frame: object) -> Array:
     cells = recipe.cells(frame)
     empty = np.ones(len(cells[0]), dtype=bool)
@@ -100,10 +106,9 @@ def surprises_in(recipe: Recipe, frame: object, n_trained: int | None = None) ->
 def _gap_notes(
     columns: Sequence[Column], cells: Sequence[CellColumn], n_trained: int | None
 ) -> list[str]:
-    blank, thinned, empty = [], [], np.ones(len(cells[0]), dtype=bool)
+    blank, thinned = [], []
     for column, values in zip(columns, cells, strict=True):
         gaps = _gaps(column, values)
-        empty &= gaps
         before = column.n_missing / (n_trained or 1)
         if gaps.all():
             blank.append(column.name)
@@ -113,8 +118,6 @@ def _gap_notes(
         f"Every cell of {listed(blank)} is missing, and got the training's usual value.": blank,
         f"Far more cells of {listed(thinned)} are missing than in training. They got its usual "
         "value, which can shift the clusters' shares.": thinned,
-        f"Gave no cluster (-1) to {counted(int(empty.sum()), 'row')} without any value.": n_trained
-        and empty.any(),
     }
     return [note for note, holds in notes.items() if holds]
 
