@@ -100,6 +100,12 @@ def test_noise_does_not_stand_apart(name):
     assert not search.apart(search.candidate(best_k(search))).any()
 
 
+def test_words_without_topics_are_cut_into_sizeable_parts():
+    rng = np.random.default_rng(0)
+    X = rng.poisson(12 / np.arange(1, 2001) * rng.lognormal(0, 0.5, (1000, 1)))
+    assert np.bincount(labels_of(searched(X, "words"), 2, X), minlength=2).min() > 200
+
+
 def test_only_the_halves_of_a_split_group_are_not_apart():
     X, groups = embeddings(n_groups=3)
     search = searched(X, "vectors")

@@ -96,6 +96,7 @@ class CommunitySearch(Search):
     """Equal points count as one of more weight. `sample` numbers the rows that stand for them."""
 
     def __init__(self, kind: str, sample: Sample, rng: np.random.Generator, n_threads: int) -> None:
+        self.space: VectorSpace | CountSpace
         self.space, projections = (CountSpace if kind == "counts" else VectorSpace).of(sample, rng)
         points = unit_rows(projections)
         kept, copies = _distinct(points)

@@ -16,6 +16,7 @@ from clustersift.engine.arrays import (
     Array,
     Block,
     Names,
+    dense,
     is_sparse,
     label_means,
     unit_rows,
@@ -73,7 +74,7 @@ class CountSpace(Part, frozen=True, tag="count space"):
         profile = weights @ counts / max(weights @ totals, SMALLEST)
         expected = _expected_logarithms(profile, np.exp(grid), depth).astype(np.float32)
         mixes = _interpolation(own, grid)
-        residuals = _logarithms(counts, totals, depth).toarray()
+        residuals = dense(_logarithms(counts, totals, depth))
         centre = weights.astype(np.float32) @ residuals / len(weights)
         residuals -= mixes.astype(np.float32) @ expected
         mean = weights.astype(np.float32) @ residuals / len(weights)
@@ -142,7 +143,7 @@ def _most_dispersed(counts: LocalRows, totals: Array, weights: Array) -> Array:
 
 def _share_moments(counts: sparse.csr_array, totals: Array, weights: Array) -> tuple[Array, Array]:
     shares = rows_over(counts, totals)
-    return weights @ shares, weights @ with_values(shares, shares.data**2)
+    return weights @ shares, weights @ with_values(shares, np.square(shares.data))
 
 
 def _expected_logarithms(profile: Array, totals: Array, depth: float) -> Array:

@@ -40,10 +40,10 @@ def draw_sample(
 
     The values are sparse if `as_sparse`, or if they are mostly zeros and too many to hold.
     """
-    if rows.n_rows == 0:
-        raise InputError("X has no rows; at least 1 is needed.")
     shares = np.ones(rows.n_rows) if weights is None else np.asarray(weights, np.float64)
     present = np.flatnonzero(shares)
+    if len(present) == 0:
+        raise InputError("X has no rows, or none with any weight; at least 1 is needed.")
     size = affordable_rows(SAMPLE_ROWS, rows.n_columns)
     if min(SAMPLE_ROWS, len(present)) * rows.n_columns > SAMPLE_CELLS:
         pilot = _take_sparse(rows, present[uniform_rows(len(present), PILOT_ROWS)])

@@ -55,7 +55,14 @@ class Topics:
 
     def cut(self, n_clusters: int) -> Array:
         """Give so many topics, or fewer if the rows allow no more."""
-        return refined_topics(self.words, self.rough(n_clusters), self.weights)
+        rough = self.rough(n_clusters)
+        refined = refined_topics(self.words, rough, self.weights)
+        # Where there are no topics, EM drifts toward one cluster of nearly all rows.
+        return refined if self.modularity(refined) > self.modularity(rough) / 2 else rough
+
+    def modularity(self, labels: Array) -> float:
+        """Give the sum of the clusters' terms."""
+        return float(self.excess(labels)[0].sum())
 
     def excess(self, labels: Array) -> tuple[Array, Array]:
         """Give each cluster's term of the modularity, and the most that it could be.
@@ -85,7 +92,7 @@ class TopicSearch(Search):
         topics.embedding(1)  # once, before the threads need it
         scores: dict[int, float] = {}
         for labels in in_order(topics.rough, counts, self.n_threads):
-            scores.setdefault(int(labels.max()) + 1, float(topics.excess(labels)[0].sum()))
+            scores.setdefault(int(labels.max()) + 1, topics.modularity(labels))
         return {k: score for k, score in scores.items() if k > 1}
 
     @serial_blas()

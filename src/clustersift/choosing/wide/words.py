@@ -26,7 +26,7 @@ class WordSpace(Part, frozen=True, tag="word space"):
     def of(cls, sample: Sample) -> Self:
         """Fit the space to sparse rows. Whole numbers are taken for raw counts."""
         _, values, weights = sample
-        if (values.data % 1).any():
+        if np.mod(values.data, 1).any():
             return cls(values.shape[1])
         holders = weights @ (values > 0)
         return cls(values.shape[1], 1 + np.log((1 + weights.sum()) / (1 + holders)))

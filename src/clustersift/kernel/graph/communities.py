@@ -3,6 +3,8 @@
 A graph is a symmetric CSR matrix of link weights. Its diagonal holds the links inside a node.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 from scipy import sparse
 
@@ -10,7 +12,7 @@ from clustersift.engine.arrays import Array, label_means, squared_lengths
 from clustersift.engine.compiling import compiled
 from clustersift.engine.threads import in_order
 
-Graph = sparse.csr_array
+Graph: TypeAlias = sparse.csr_array
 
 CORE_RUNS, CORE_RESOLUTION = 8, 2.0
 LEAST_GAIN = 1e-9  # of a node's degree, so that rounding cannot move it back and forth
