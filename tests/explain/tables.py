@@ -7,7 +7,8 @@ from scipy import sparse
 from clustersift.engine.sampling import stratified_rows
 from clustersift.explain.bins import ShownTable
 from clustersift.explain.clusters.explanation import ClusterExplanation
-from clustersift.jobs.clustering.checks import Refitter
+from clustersift.jobs.clustering.checks import Checks
+from clustersift.jobs.clustering.fitting import Fit
 from clustersift.jobs.clustering.job import cluster_table
 from clustersift.jobs.selecting.job import select_columns
 from clustersift.kmeans.global_kmeans import GlobalKMeans
@@ -41,9 +42,7 @@ def explain_clusters(table, n_clusters=3, method=GlobalKMeans, names=None):
     """Frames are prepared, and matrices are taken as they are."""
     scaling = "standard" if isinstance(table, pd.DataFrame) else "none"
     table = with_names(table, names)
-    explanation = cluster_table(table, n_clusters, method=method(), scaling=scaling).explanation
-    explanation.choice = explanation.choice if n_clusters == "auto" else None
-    return explanation
+    return cluster_table(table, n_clusters, method=method(), scaling=scaling).explanation
 
 
 def explain_labels(frame, matrix, labels, model, sizes=None, n_rows=20_000):
@@ -52,8 +51,10 @@ def explain_labels(frame, matrix, labels, model, sizes=None, n_rows=20_000):
     roles = {name: "category" if frame[name].dtype.kind == "O" else "number" for name in frame}
     columns = [Column(name, role, "", Spelling()) for name, role in roles.items()]
     table, matrix = ShownTable(frame.iloc[sample.rows], columns), matrix[sample.rows]
-    checks = Refitter(model, matrix, sample)
-    return ClusterExplanation(sample, table, matrix, pd.DataFrame(), checks, None)
+    checks = Checks(
+        Fit(model, model.assigner_, labels, np.arange(model.n_clusters_)), matrix, sample
+    )
+    return ClusterExplanation(sample, table, pd.DataFrame(), checks, None, "")
 
 
 def explain_picks(table, target, count="auto", names=None, **options):

@@ -30,6 +30,10 @@ class Case:
     def selects(self):
         return self.kind in (SeparabilitySelector, StructureSelector)
 
+    @property
+    def takes_sparse(self):
+        return self.make(2).__sklearn_tags__().input_tags.sparse
+
     def make(self, size, **options):
         """Ask for `size` clusters or columns."""
         options["n_features_to_select" if self.selects else "n_clusters"] = size

@@ -118,6 +118,10 @@ def test_every_form_gives_the_same_answer_and_stays_unchanged(case, form, tmp_pa
     X, y = four_groups()
     X[X < 0.3] = 0
     table = FORMS[form](X, tmp_path)
+    if sparse.issparse(table) and not case.takes_sparse:
+        with pytest.raises(ValueError, match="no sparse matrix"):
+            case.fit(4, table)
+        return
     before = _stored(table)
     size = 3 if case.selects else 4
     model, plain = case.fit(size, table, y), case.fit(size, X, y)
@@ -126,7 +130,7 @@ def test_every_form_gives_the_same_answer_and_stays_unchanged(case, form, tmp_pa
     assert_array_equal(_stored(table), before)
 
 
-@for_each(DEFAULTS)
+@for_each([case for case in DEFAULTS if case.takes_sparse])
 def test_auto_on_sparse_counts_is_as_on_dense(case):
     rng = np.random.default_rng(0)
     y = rng.choice(3, 300, p=[0.5, 0.3, 0.2])

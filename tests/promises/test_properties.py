@@ -94,7 +94,7 @@ def test_any_thread_count_gives_the_same_bits(case, seed, n_jobs):
     n_classes=st.integers(1, 3),
 )
 def test_any_small_table_gives_a_valid_result_or_a_clear_error(case, X, size, form, n_classes):
-    table, refusal = form(X), None
+    table, refusal = form(X) if case.takes_sparse else X, None
     try:
         model = case.fit(size, table, np.arange(len(X)) % n_classes)
     except ValueError as error:
