@@ -43,6 +43,13 @@ def test_a_polars_query_is_run():
 def test_masked_cells_are_missing():
     masked = np.ma.masked_greater([[1, 2], [3, 800], [5, 6]], 100)
     assert read_table(masked)["1"].isna().tolist() == [False, True, False]
+    assert TablePreparer(scaling="none").fit_transform(masked)[1, 1] == 4
+    with pytest.raises(ValueError, match="NaN or infinity in column 1"):
+        GlobalKMeans(2).fit(masked)
+    records = np.genfromtxt(
+        ["a,b", "1,", "2,5"], delimiter=",", names=True, usemask=True, dtype=int
+    )
+    assert read_table(records)["b"].isna().tolist() == [True, False]
 
 
 ARFF = "@relation r\n@attribute x real\n@attribute w {a,'b c',\"d'e\"}\n"

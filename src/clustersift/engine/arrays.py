@@ -35,8 +35,10 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = Sequence[str] | None
 
 
-def collected(table: MatrixLike) -> MatrixLike:
-    """Run the query of a polars LazyFrame. Any other table stays as it is."""
+def made_plain(table: MatrixLike) -> MatrixLike:
+    """Run the query of a polars LazyFrame, and make masked cells NaN. All else stays as it is."""
+    if isinstance(table, np.ma.MaskedArray) and table.dtype.names is None:
+        return np.ma.filled(table.astype(float if table.dtype.kind in "biuf" else object), np.nan)
     collect = getattr(type(table), "collect", None)
     return collect(table) if collect else table
 

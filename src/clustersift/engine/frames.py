@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from clustersift.engine.arrays import Array, PerRow, collected, is_lazy
+from clustersift.engine.arrays import Array, PerRow, is_lazy
 from clustersift.engine.sampling import uniform_rows
 
 SAMPLE_ROWS = 100_000
@@ -58,7 +58,6 @@ class FrameRows:
 def frame_rows(frame: object) -> FrameRows:
     """Wrap a frame of any library. A Dask array's columns are numbered from 0."""
     if not is_lazy(frame):
-        frame = collected(frame)
         return frame if isinstance(frame, FrameRows) else FrameRows(frame)
     from clustersift.engine.lazy.frames import DaskFrameRows
 

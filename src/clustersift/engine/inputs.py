@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from clustersift.engine.arrays import Array, Block, MatrixLike, collected, is_lazy, is_sparse
+from clustersift.engine.arrays import Array, Block, MatrixLike, is_lazy, is_sparse, made_plain
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import thread_count
 from clustersift.errors import InputError
@@ -77,7 +77,7 @@ def refuse_columns(spoilt: Array, names: Sequence[str] | None) -> None:
 
 def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     """Check an estimator's input, and record or compare its columns' names and count."""
-    X = collected(X)
+    X = made_plain(X)
     rows = as_rows(X, estimator.n_jobs, estimator)
     # scikit-learn would load a Dask collection to count its columns, so it gets an empty stand-in.
     if is_lazy(X):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from clustersift.engine.arrays import collected
+from clustersift.engine.arrays import made_plain
 from clustersift.tables.names import UNNAMED, distinct_names
 from clustersift.tables.text import TEXT_DTYPE, CellColumn, as_pandas, cell_text
 
@@ -22,7 +22,7 @@ def to_pandas(table: object) -> pd.DataFrame:
     """Give a polars or Arrow table to pandas. Integers stay exact, although some are missing."""
     if isinstance(table, pd.DataFrame):
         return table
-    table = collected(table)
+    table = made_plain(table)
     arrow = table if isinstance(table, pa.Table) else pa.table(table)
     names = distinct_names(arrow.column_names)
     return assembled(dict(zip(names, map(pandas_column, arrow.columns, arrow.schema), strict=True)))

@@ -151,7 +151,8 @@ def _read_source(source: Source, format: str, options: ReadOptions, known: Seque
 
 def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
     if isinstance(found, np.ma.MaskedArray):
-        found = pd.DataFrame(found)
+        fields = {name: pd.Series(found[name]) for name in found.dtype.names or ()}
+        found = pd.DataFrame(fields or found)
     if isinstance(found, pd.DataFrame) and _is_sparse_frame(found):
         found = matrices.as_matrix(found.sparse.to_coo(), found.columns)
     elif is_sparse(found) or (isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES):

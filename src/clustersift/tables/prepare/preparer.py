@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from clustersift.engine.arrays import Array, MatrixLike, PerRow, is_lazy
+from clustersift.engine.arrays import Array, MatrixLike, PerRow, is_lazy, made_plain
 from clustersift.engine.frames import frame_rows
 from clustersift.engine.parameters import check_choice
 from clustersift.engine.threads import thread_count
@@ -130,6 +130,7 @@ class TablePreparer(TransformerMixin, BaseEstimator):
         return np.array(names, dtype=object)
 
     def _checked(self, X: MatrixLike) -> Any:
+        X = made_plain(X)
         if is_frame(X) or is_lazy(X):
             return X if is_frame(X) else frame_rows(X).frame
         return check_array(X, dtype=None, ensure_all_finite=False, estimator=self, input_name="X")
