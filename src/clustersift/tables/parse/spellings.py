@@ -98,9 +98,7 @@ def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
         scale = tuple((answer_key(word),) for word in words.to_pylist() if not has_own_order)
     else:
         cells = as_text(cells)
-        if len(pc.unique(cells.slice(0, 2 * MOST_LEVELS))) > MOST_LEVELS // 2:
-            return None
-        words = pc.unique(cells).drop_null()
+        words = pc.unique(spread(cells, SURVEYED_CELLS)).drop_null()
         if len(words) > MOST_LEVELS:
             return None
         scale = scale_of(words.filter(~is_missing(words, blank)).to_pylist())
