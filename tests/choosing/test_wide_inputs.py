@@ -154,11 +154,6 @@ def test_bad_values_are_named(kind, value, message, store):
         labels_of(search, 2, store(X))
 
 
-def test_an_unknown_kind_is_refused():
-    with pytest.raises(InputError, match="vectors, counts, words"):
-        searched(np.eye(3), "pictures")
-
-
 def _model(kind):
     X, _ = MAKERS[kind](200)
     search = searched(X, kind)

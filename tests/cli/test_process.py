@@ -47,7 +47,7 @@ def test_help_loads_no_numerical_library():
 @pytest.mark.parametrize(
     "moment",
     [
-        {"module": "clustersift.jobs.clustering", "owner": "job", "name": "_method_of"},
+        {"module": "clustersift.jobs.clustering", "owner": "job", "name": "prepare_for"},
         {"module": "clustersift.tables.write", "owner": "rows", "name": "write_text"},
     ],
     ids=["working", "writing"],

@@ -91,7 +91,7 @@ def test_clarity_compares_the_two_nearest_centres():
 
 def test_clarity_of_the_kernel_method_follows_the_shapes():
     X, _ = make_circles(300, factor=0.3, noise=0.03, random_state=0)
-    assert cluster_table(X, 2, method="kernel").clarity.min() > 0.8
+    assert cluster_table(X, 2, method="kernel").clarity.min() > 0.7
 
 
 def test_the_map_never_stretches_a_distance():

@@ -8,7 +8,6 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from clustersift import WeightedGlobalKMeans, cluster_table, load, read_table
-from clustersift.jobs.clustering import job as clustering
 from tests.jobs.samples import USED, customers
 
 FRAME, GROUP = customers()
@@ -25,13 +24,13 @@ def cloud(n_rows=400):
 
 def test_the_default_finds_the_groups_and_their_number(result):
     assert (result.n_clusters, result.grouped) == (3, True)
-    assert isinstance(result.estimator, WeightedGlobalKMeans)
+    assert result.method == "mixture"
     assert result.columns_used == USED
     np.testing.assert_array_equal(result.labels, GROUP)
     assert any("customer_id" in note for note in result.notes)
 
 
-@pytest.mark.parametrize("method", ["weighted", "kmeans", "kernel"])
+@pytest.mark.parametrize("method", ["auto", "mixture", "weighted", "kmeans", "kernel"])
 def test_a_continuum_is_cut_into_segments_that_are_not_called_groups(method):
     result = cluster_table(cloud(), method=method)
     assert result.grouped is False
@@ -39,14 +38,13 @@ def test_a_continuum_is_cut_into_segments_that_are_not_called_groups(method):
     assert "continuum" in result.explain()
 
 
-def test_groups_are_tested_for_when_k_is_given(monkeypatch):
-    monkeypatch.setattr(clustering, "GROUP_TEST_ROWS", 300)
+def test_groups_are_tested_for_when_k_is_given():
     given = cluster_table(customers(600)[0], 2)
     assert (given.n_clusters, given.grouped) == (2, True)
     assert cluster_table(cloud(), 3).grouped is False
 
 
-@pytest.mark.parametrize("method", ["weighted", "kmeans", "kernel"])
+@pytest.mark.parametrize("method", ["auto", "mixture", "weighted", "kmeans", "kernel"])
 def test_a_saved_model_gives_training_rows_their_own_clusters(method, tmp_path):
     FRAME.to_csv(tmp_path / "all.csv", index=False)
     result = cluster_table(tmp_path / "all.csv", 4, method=method)
@@ -104,7 +102,7 @@ def test_the_result_explains_and_shows_itself(result):
     assert "3 groups" in repr(result)
     assert result.summary()["size"].tolist() == np.bincount(GROUP).tolist()
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["n_rows"] == len(FRAME)
-    assert "global k-means" in result.html
+    assert "mixture model" in result.html
     assert result._repr_html_().startswith("<iframe")
 
 
@@ -127,6 +125,9 @@ def test_an_estimator_serves_as_the_method_and_is_left_unfitted():
     ("options", "message"),
     [
         ({"n_clusters": 241}, "only 240 rows"),
+        ({"space": "pictures"}, "'counts' or 'words'"),
+        ({"space": "counts"}, "only numbers.*'plan'"),
+        ({"method": "kmeans", "as_published": True}, "No patent"),
         ({"n_clusters": 0}, "n_clusters"),
         ({"method": "dbscan"}, "'weighted' or 'kmeans' or 'kernel'"),
         ({"method": KMeans()}, "clustersift's clusterers"),

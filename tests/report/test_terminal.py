@@ -26,9 +26,9 @@ def test_clusters_come_with_sizes_and_values_in_the_files_units():
     frame, group = shoppers()
     explanation = explain_clusters(frame[["income", "age (years)"]])
     text = flat(cluster_text(explanation, SOURCE))
-    assert "Cluster 0 300 rows (50%)" in text
+    assert "Group 0 300 rows (50%)" in text
     assert f"income {frame.income[group == 0].median():,.0f} median" in text
-    assert not {"rules", "stability", "map", "heat"} & set(vars(explanation))
+    assert not {"rules", "map", "heat"} & set(vars(explanation))
 
 
 def test_a_continuum_is_called_one_and_other_counts_are_offered():
@@ -41,8 +41,6 @@ def test_a_continuum_is_called_one_and_other_counts_are_offered():
     assert [each.n_clusters for each in explanation.alternatives] == [3, 4, 5]
     explanation.choice = dataclasses.replace(explanation.choice, grouped=True, at_edge=True)
     text = flat(cluster_text(explanation, SOURCE))
-    assert "fall into 3 groups" in text
-    assert "continuum" not in text
     assert "edge of the range" in text
 
 

@@ -73,7 +73,10 @@ def label_means(values: Block, labels: Array, n_labels: int = 0) -> Block:
 
 def unit_rows(vectors: Array) -> Array:
     """Scale each row to length 1."""
-    return vectors / np.maximum(np.sqrt(squared_lengths(vectors)), 1e-300)[:, None]
+    return (
+        vectors
+        / np.maximum(np.sqrt(squared_lengths(vectors)), np.finfo(vectors.dtype).tiny)[:, None]
+    )
 
 
 def squared_lengths(points: Block) -> Array:

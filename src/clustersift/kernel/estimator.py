@@ -9,6 +9,7 @@ from clustersift.engine.arrays import MatrixLike, PerRow, Seed
 from clustersift.engine.inputs import column_names, new_rows
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.threads import serial_blas
+from clustersift.errors import InputError
 from clustersift.kernel.fitting import KernelChoice, KernelSettings, find_centres, label_rows
 from clustersift.kernel.graph.fit import embed_by_neighbours
 from clustersift.kernel.pca.fit import embed_as_published
@@ -184,4 +185,11 @@ class KernelSwarmClustering(Clusterer):
         check_whole("patience", self.patience, 1, also=[None])
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)
+        if self.kernel == "neighbours":
+            for name in ("gamma", "n_components"):
+                if getattr(self, name) is not None:
+                    raise InputError(
+                        f"The neighbour kernel tunes itself, and cannot use {name}. "
+                        "Leave that out, or give a kernel such as kernel='rbf'."
+                    )
         return KernelSettings(*(getattr(self, name) for name in KernelSettings._fields))

@@ -60,8 +60,8 @@ def screen(
     indicators = (_filled(codes, codes < 0, rng)[:, owners] == levels) * 1.0
     sources = np.r_[np.arange(warp.width), warp.width + owners]
     relevance = np.ones(warp.width + len(coding.columns))
-    if robust and len(relevance) >= FEWEST_SCREENED:
-        relevance = _relevance(np.c_[numbers, indicators], sources, rng)
+    if robust and len(relevance) > 1 and (len(relevance) >= FEWEST_SCREENED or len(owners)):
+        relevance = _relevance(np.c_[numbers, indicators], sources, warp.width, rng)
     steers = relevance > LEAST_RELEVANCE
     has_gaps = np.isnan(values).sum() > RARE_GAPS * values.size
     if has_gaps:  # components need every cell, so the model is made smaller by columns
@@ -180,12 +180,17 @@ def _filled(values: Array, is_gap: Array, rng: np.random.Generator) -> Array:
     return filled
 
 
-def _relevance(table: Array, sources: Array, rng: np.random.Generator) -> Array:
-    """A column without evidence gets the benefit of the doubt if most others have some, or none."""
+def _relevance(table: Array, sources: Array, n_numbers: int, rng: np.random.Generator) -> Array:
+    """A column without evidence gets the benefit of the doubt if no other has any.
+
+    So does a number if most others have some, since a shape may escape the test.
+    """
     table = table[uniform_rows(len(table), SCREEN_ROWS, rng)]
     found, _ = column_relevance(Standardised.of(table), np.ones(len(table)), sources, rng)
     evidence = np.zeros(sources.max() + 1)
     np.maximum.at(evidence, sources, found)
-    floor = max(evidence.mean() ** 3, (1 - evidence.max()) ** 2)
+    floor = np.full(len(evidence), (1 - evidence.max()) ** 2)
+    doubt = 1 if len(evidence) < FEWEST_SCREENED else evidence.mean() ** 3
+    floor[:n_numbers] = np.maximum(floor[:n_numbers], doubt)
     relevance = evidence + (1 - evidence) * floor
     return relevance / relevance.max()

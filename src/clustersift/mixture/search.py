@@ -15,7 +15,7 @@ from clustersift.engine.vectors import entries
 from clustersift.kmeans.lloyd import refine_from
 from clustersift.kmeans.search.path import centre_path
 from clustersift.measures.axes import axes_of_rows
-from clustersift.measures.scaling import single
+from clustersift.measures.scaling import single, z_space
 from clustersift.mixture.em import Fit, improve
 from clustersift.mixture.far import far_rows
 from clustersift.mixture.model import Mixture, normalised
@@ -27,6 +27,7 @@ MOST_AXES = 64
 START_TOL, START_ITER = 1e-3, 20
 CLUSTERS_PER_FAR_GROUP = 4  # up to one cluster in so many goes to a far group without question
 PATIENCE = 4
+BENT = 3  # in reaches of the warp
 
 
 class Level(NamedTuple):
@@ -86,7 +87,7 @@ class MixtureSample:
 
         The means of k clusters span k - 1 axes, and further ones often only mislead.
         """
-        n_axes = min(breadth << max(n_clusters - 2, 0).bit_length(), self.components.shape[1])
+        n_axes = min(breadth << max(int(n_clusters) - 2, 0).bit_length(), self.components.shape[1])
         if (n_clusters, n_axes) not in self._rough:
             self._rough[n_clusters, n_axes] = self.fit(self._start(n_clusters, n_axes))
         return self._rough[n_clusters, n_axes]
@@ -102,7 +103,7 @@ class MixtureSample:
     ) -> Fit:
         """Finish the start of most merit, by default the likeliest, that keeps all its clusters."""
         fits = [*{id(f): f for f in (self.rough_fit(n_clusters, b) for b in breadths)}.values()]
-        fits += others
+        fits += [*self._plain_fits(n_clusters), *others]
         scores = np.array([fit.log_likelihood for fit in fits]) if merits is None else merits(fits)
         for at in np.argsort(-scores, kind="stable"):
             for fit in (self.improve(fits[at], tol, max_iter), fits[at]):
@@ -157,6 +158,19 @@ class MixtureSample:
                 break
             count += 1
         return groups[:count]
+
+    def _plain_fits(self, n_clusters: int) -> list[Fit]:
+        """Start from the numbers alone and unbent, since a short tail draws far groups together."""
+        warp = self.space.numbers
+        points = np.sinh((self.screened.numbers + warp.offset) / warp.scale)
+        if not warp.width or not (self.cells.codes.size or np.abs(points).max() > BENT):
+            return []
+        points = z_space(points).points(points) * np.sqrt(self.screened.relevance[: warp.width])
+        rng = np.random.default_rng(self.seed)
+        centres = centre_path(single(points), n_clusters, rng, self.weights)[-1]
+        return [
+            self.fit(refine_from(single(points), centres, self.weights, START_ITER, START_TOL)[0])
+        ]
 
     def _start(self, n_clusters: int, n_axes: int) -> Array:
         points = single(np.ascontiguousarray(self.components[:, :n_axes]))

@@ -2,16 +2,19 @@
 
 from functools import partial
 
+import numpy as np
+
 from clustersift.choosing.tables.graph import MOST_COORDINATES
 from clustersift.choosing.tables.judge import Judge
 from clustersift.engine.arrays import Array
-from clustersift.kernel.graph.choosing import LOOK_AHEAD, eigengap_score
+from clustersift.kernel.graph.choosing import LOOK_AHEAD, RESOLUTION, eigengap_score
 from clustersift.kernel.graph.tuning import WidthTrial
 from clustersift.measures.separation import apart_clusters
 from clustersift.mixture.model import Mixture
 from clustersift.mixture.search import Level
 
-CHANCE_WEIGHT, EVIDENCE_WEIGHT = 0.4, 0.12
+EVIDENCE_WEIGHT = 0.12
+THRIFT, HARDLY = 0.05, 0.1  # the cost of log k where hardly any rows stand apart
 SHAPE_RATIO = 0.5
 MOSTLY = 0.9
 
@@ -24,6 +27,9 @@ def count_scores(judge: Judge, most: int) -> dict[int, float]:
     path = judge.sample.path(most + 1, partial(_rough_mixture, judge, cuts[0] if cuts else {}))
     likeliest = max(path, key=lambda k: path[k].evidence)
     scores = _balanced_scores(judge, path, max(likeliest, 2))
+    best = max(scores, key=scores.__getitem__, default=1)
+    if _share_apart(judge, path[best].labels) <= HARDLY:
+        scores = {k: score - THRIFT * np.log(k) for k, score in scores.items()}
     if cuts and judge.may_have_shapes:
         ranked = {
             k: max((each[k] for each in cuts), key=partial(eigengap_score, n_clusters=k))
@@ -35,7 +41,7 @@ def count_scores(judge: Judge, most: int) -> dict[int, float]:
             scores = gaps
     best = max(scores, key=scores.__getitem__, default=1)
     # Where groups nest, the finer level wins if it is real throughout.
-    if likeliest > best and _are_mostly_apart(judge, path[likeliest].labels):
+    if likeliest > best and _share_apart(judge, path[likeliest].labels) >= MOSTLY:
         scores[likeliest] = max(scores.values()) + 0.01
     return scores
 
@@ -55,9 +61,7 @@ def _balanced_scores(judge: Judge, path: dict[int, Level], most: int) -> dict[in
     gains = {k: level.evidence - path[1].evidence for k, level in path.items()}
     whole = max(*gains.values(), 1e-9)
     scores = {
-        k: judge.graph.inside(labels)
-        - CHANCE_WEIGHT * judge.graph.chance(labels)
-        + EVIDENCE_WEIGHT * max(gains[k] / whole, 0)
+        k: judge.graph.modularity(labels, RESOLUTION) + EVIDENCE_WEIGHT * max(gains[k] / whole, 0)
         for k, (labels, _) in path.items()
         if k > 1
     }
@@ -74,5 +78,5 @@ def _shows_shapes(judge: Judge, n_clusters: int, trial: WidthTrial) -> bool:
     return winner.cut is not None and bool(judge.apart(winner).all())
 
 
-def _are_mostly_apart(judge: Judge, labels: Array) -> bool:
-    return bool(apart_clusters(judge.view, labels)[labels].mean() >= MOSTLY)
+def _share_apart(judge: Judge, labels: Array) -> float:
+    return float(apart_clusters(judge.view, labels)[labels].mean())

@@ -17,7 +17,6 @@ from clustersift.measures.scaling import single
 from clustersift.mixture.search import MixtureSample
 from clustersift.mixture.space import Warp
 
-N_LINKS = 10
 NUMBER_RANGE = 2.5  # gives a bell-shaped number the deviation of an even yes/no column
 MOST_COORDINATES, SAME_UNIT_RATIO = 3, 10
 
@@ -34,7 +33,7 @@ class RowGraph:
     """Links each of `points` to its nearest others. `warp` gives their numbers for any row."""
 
     def __init__(self, points: Array, weights: Array, warp: Warp, n_threads: int) -> None:
-        self.warp, self.weights, self.n_threads = warp, weights, n_threads
+        self.warp, self.n_threads = warp, n_threads
         self.landmarks, self.places = Landmarks.of(points).distinct()
         self.copies, self.masses = np.bincount(self.places), np.bincount(self.places, weights)
 
@@ -43,18 +42,11 @@ class RowGraph:
         """Each distinct point's nearest others."""
         return Neighbourhoods(self.landmarks, self.masses, self.n_threads)
 
-    def inside(self, labels: Array) -> float:
-        """Give the share of links that stay inside a cluster."""
+    def modularity(self, labels: Array, resolution: float = 1) -> float:
+        """Give the modularity of the rows' labels."""
         own = np.zeros(len(self.masses), np.intp)
         own[self.places] = labels
-        kept = own[self.near.indices[:, :N_LINKS]] == own[:, None]
-        # A row's copies are its nearest neighbours.
-        kept |= np.arange(kept.shape[1], 0, -1) < self.copies[:, None]
-        return float(np.average(kept.mean(axis=1), weights=self.masses))
-
-    def chance(self, labels: Array) -> float:
-        """Give the share of random links that would."""
-        return float(np.square(np.bincount(labels, self.weights) / self.weights.sum()).sum())
+        return self.near.modularity(own, resolution)
 
     def cut(self, n_clusters: int, seed: int) -> Cut:
         """Cut the graph with the kernel width that suits this k best."""

@@ -64,7 +64,7 @@ class Judge:
     def merits(self, fits: list[Fit]) -> Array:
         """Weigh each mixture's likelihood with the modularity of its clusters."""
         partitions = [self.sample.labels(fit.mixture) for fit in fits]
-        modularity = np.array([self.graph.inside(p) - self.graph.chance(p) for p in partitions])
+        modularity = np.array([self.graph.modularity(labels) for labels in partitions])
         # Any category's values have a high modularity, whether or not they are groups.
         modularity[[self._is_a_category(labels) for labels in partitions]] = modularity.min()
         return np.array([fit.log_likelihood for fit in fits]) + NATS_PER_MODULARITY * modularity

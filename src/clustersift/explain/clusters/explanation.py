@@ -113,6 +113,11 @@ class ClusterExplanation:
         apart, columns = self._checks.apart(), [each.column for each in self._contrasts]
         return Verdict.of(apart, self.stability if apart.any() else apart, columns, self._labels)
 
+    @property
+    def grouped(self) -> bool:
+        """Whether any cluster is a real group."""
+        return self.verdict.grouped
+
     @cached_property
     def unusual_above(self) -> float:
         """The misfit beyond which a row fits no cluster: well past that of most rows of any."""

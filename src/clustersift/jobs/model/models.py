@@ -156,7 +156,7 @@ class AssignedRows:
     @property
     def notes(self) -> list[str]:
         """How the table was read, and its surprises."""
-        return [*self.dataset.table.notes, *self.surprises, *self._unusual_note]
+        return [*self.dataset.table.notes, *self._unusual_note, *self.surprises]
 
     @property
     def clarity(self) -> PerRow:

@@ -12,6 +12,8 @@ FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
 LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
 COHESION_POWER = 0.08
 PLAIN_RATIO = 0.05  # a partition as clear as this stands, however many pieces it has
+RESOLUTION = 0.4  # of the modularity by which k is chosen; at 1 it cuts groups into parts
+BULK = 0.9
 PIECE_EIGENVALUE = 1e-4  # that of a piece of the graph which only a bridge holds
 TESTED_ROWS, TESTED_PARTITIONS = 3000, 3
 
@@ -25,6 +27,11 @@ def choose_count(
     trials = WidthTrials(near, copies, FEW_CLUSTERS, ahead, n_threads)
     found = {k: trials.best(k) for k in range(2, ahead + 1)}
     scores = {k: eigengap_score(trial, k) for k, trial in found.items()}
+    clearest = max(scores, key=scores.__getitem__)
+    if not near.index.has_tree and not _is_plain(found[clearest], clearest, copies):
+        # In many columns the widest eigengap only cuts off a few strays.
+        cuts = {k: trial.spectrum.rough_labels(k) for k, trial in found.items()}
+        scores = {k: near.modularity(labels, RESOLUTION) for k, labels in cuts.items()}
     ranked = sorted(scores, key=lambda k: -scores[k])
     sizes, gap_ratio = tuple(range(2, most + 1)), found[ranked[0]].gap_ratio
     if gap_ratio > PLAIN_RATIO and trials.plainest.eigenvalues[ahead] < PIECE_EIGENVALUE:
@@ -41,6 +48,11 @@ def eigengap_score(trial: WidthTrial, n_clusters: int) -> float:
     """Of two clear partitions, prefer the one whose clusters are harder to split again."""
     cohesion = min(trial.spectrum.eigenvalues[n_clusters], 1)
     return float((1 - trial.gap_ratio) * cohesion**COHESION_POWER)
+
+
+def _is_plain(trial: WidthTrial, n_clusters: int, copies: Array) -> bool:
+    largest = np.bincount(trial.spectrum.rough_labels(n_clusters), copies).max() / copies.sum()
+    return trial.gap_ratio < PLAIN_RATIO and largest < BULK
 
 
 def _shows_groups(

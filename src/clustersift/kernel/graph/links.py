@@ -7,11 +7,11 @@ import numpy as np
 from clustersift.engine.arrays import Array, read_only
 from clustersift.engine.compiling import compiled
 from clustersift.kernel.landmarks import Landmarks
-from clustersift.measures.neighbours import nearest_others
+from clustersift.measures.neighbours import NeighbourIndex, nearest_others
 
 N_NEIGHBOURS = 30
 SPARE_NEIGHBOURS = 2  # so that ties for the last place are settled by us, not by the search
-TANGENT_NEIGHBOURS = 6
+TANGENT_NEIGHBOURS, MODULARITY_LINKS = 6, 10
 FAINTEST = 60.0  # exp(-60): no row is ever left without links
 
 
@@ -54,12 +54,21 @@ class Neighbourhoods:
     """
 
     def __init__(self, landmarks: Landmarks, masses: Array, n_threads: int) -> None:
-        self.landmarks = landmarks
-        self.distances, self.indices = _search(landmarks, n_threads)
+        self.landmarks, self.masses, self.index = landmarks, masses, landmarks.index
+        # Constant columns would make a table of few coordinates look like one of many.
+        if not self.index.is_sparse and not (varies := np.ptp(landmarks.points, axis=0) > 0).all():
+            self.index = NeighbourIndex(np.ascontiguousarray(landmarks.points[:, varies]))
+        self.distances, self.indices = _search(self.index, n_threads)
         self.log_masses = np.log(masses / np.median(masses)).astype(np.float32)
-        self.has_tangents = landmarks.index.has_tree and landmarks.points.shape[1] > 1
+        self.has_tangents = self.index.has_tree and self.index.points.shape[1] > 1
         if self.has_tangents:
             self.crossings, self.straightness = self._tangents()
+
+    def modularity(self, labels: Array, resolution: float = 1) -> float:
+        """Give the share of near links inside clusters, less `resolution` times that of chance."""
+        inside = (labels[self.indices[:, :MODULARITY_LINKS]] == labels[:, None]).mean(axis=1)
+        shares = np.bincount(labels, self.masses) / self.masses.sum()
+        return float(np.average(inside, weights=self.masses) - resolution * shares @ shares)
 
     def links(self, width: Width) -> Links:
         """Give the links of one kernel."""
@@ -83,7 +92,7 @@ class Neighbourhoods:
 
     def _tangents(self) -> tuple[Array, Array]:
         """Give each link's squared sines to the tangents at its ends, and how clear those are."""
-        points = read_only(self.landmarks.points)
+        points = read_only(self.index.points)
         tangents, straightness = np.zeros(points.shape), np.empty(len(points), np.float32)
         scatter = np.empty((points.shape[1], points.shape[1]))
         _find_tangents(
@@ -94,10 +103,10 @@ class Neighbourhoods:
         return crossings, straightness
 
 
-def _search(landmarks: Landmarks, n_threads: int) -> tuple[Array, Array]:
+def _search(index: NeighbourIndex, n_threads: int) -> tuple[Array, Array]:
     """Give distances in units of the usual one, rounded so that the table's own leave no trace."""
     count = N_NEIGHBOURS + SPARE_NEIGHBOURS
-    distances, indices = nearest_others(landmarks.index, count, n_threads)
+    distances, indices = nearest_others(index, count, n_threads)
     distances /= np.median(distances[:, -1]) or 1
     distances = np.clip(distances, 1e-15, 1e15, out=distances).astype(np.float32)
     indices = indices.astype(np.int32)

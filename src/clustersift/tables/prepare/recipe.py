@@ -74,7 +74,7 @@ class Levels(Part, frozen=True, tag="category"):
     def codes(self, keys: Sequence[str | None]) -> Array:
         """Give each key's code, in a column. Values without a 0/1 column share the last code."""
         place: dict[str | None, int] = {key: j for j, key in enumerate(self.keys)}
-        return np.minimum([[place.get(key, np.nan)] for key in keys], len(self.shares))
+        return np.minimum([place.get(key, np.nan) for key in keys], len(self.shares))[:, None]
 
 
 class Recipe(Part, frozen=True, tag="recipe"):

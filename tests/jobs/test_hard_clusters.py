@@ -1,0 +1,149 @@
+"""Tables on which a plain method finds the wrong clusters."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs, make_circles
+from sklearn.metrics import adjusted_rand_score as ari
+
+from clustersift import GlobalKMeans, GlobalMixture, KernelSwarmClustering, cluster_table, load
+
+each_way = pytest.mark.parametrize(
+    "labels_of",
+    [lambda X, k: cluster_table(X, k).labels, lambda X, k: GlobalMixture(k).fit_predict(X)],
+    ids=["default", "mixture"],
+)
+each_seed = pytest.mark.parametrize("seed", range(3))
+
+
+def answers(chances, rng, words=("No", "Yes")):
+    cells = np.array(words)[(rng.random(chances.shape) < chances) * 1]
+    return pd.DataFrame(cells).add_prefix("q")
+
+
+@each_way
+@each_seed
+def test_blobs_of_very_unequal_shares(labels_of, seed):
+    sizes = [1600, 200, 80, 60, 40, 20]
+    X, y = make_blobs(sizes, 2 + 3 * seed, center_box=(-60, 60), random_state=seed)
+    assert ari(y, labels_of(X, 6)) > 0.999
+
+
+@each_way
+@each_seed
+def test_groups_in_two_columns_beside_correlated_noise(labels_of, seed):
+    rng = np.random.default_rng(seed)
+    X, y = make_blobs(900, centers=[[0, 0], [10, 0], [5, 9]], random_state=seed)
+    noise = 0.7**0.5 * rng.normal(size=(900, 1)) + 0.3**0.5 * rng.normal(size=(900, 6))
+    assert ari(y, labels_of(np.c_[X, noise], 3)) > 0.99
+
+
+@each_way
+@each_seed
+def test_who_skipped_does_not_decide_the_clusters(labels_of, seed):
+    rng = np.random.default_rng(seed)
+    traits = np.repeat(rng.normal(size=(1200, 5)), 5, axis=1)
+    items = np.clip(np.round(4 + traits + rng.normal(size=traits.shape)), 1, 6)
+    skipped = rng.random(1200) < 0.4
+    items[skipped, 10:] = np.nan
+    assert ari(skipped, labels_of(pd.DataFrame(items), 4)) < 0.03
+
+
+@each_way
+@each_seed
+def test_a_blank_that_follows_from_an_answer_is_an_answer(labels_of, seed):
+    rng, group = np.random.default_rng(seed), np.arange(180) % 3
+    frame = answers(np.where(group[:, None] == 1, 0.9, 0.1) * np.ones(8), rng, ("Poor", "Good"))
+    frame[group == 0] = None
+    frame["uses_app"] = np.where(group == 0, "No", "Yes")
+    assert ari(group, labels_of(frame, 3)) > 0.95
+
+
+@each_way
+@each_seed
+def test_yes_and_no_outweigh_an_unrelated_number(labels_of, seed):
+    rng, group = np.random.default_rng(seed), np.arange(220) % 2
+    frame = answers(np.where(group[:, None] == np.arange(8) % 2, 0.85, 0.15), rng)
+    assert ari(group, labels_of(frame.assign(age=rng.integers(18, 80, 220)), 2)) >= 0.75
+
+
+@each_way
+@pytest.mark.parametrize("n_columns", [1, 2, 5])
+@pytest.mark.parametrize("sizes", [[350, 150], [200, 200, 100]])
+def test_a_two_valued_column_does_not_become_the_clusters(labels_of, n_columns, sizes):
+    centres = np.outer(np.arange(len(sizes)), np.full(n_columns, 6 / n_columns**0.5))
+    X, y = make_blobs(sizes, centers=centres, random_state=0)
+    frame = pd.DataFrame(X).assign(sex=np.random.default_rng(0).choice(["f", "m"], len(X)))
+    assert ari(y, labels_of(frame, len(sizes))) > 0.95
+
+
+@each_way
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "n_far", "way", "k"),
+    [(20_000, 6, 20, 50, 2), (20_000, 30, 20, 50, 4), (300_000, 4, 10, 2000, 4)],
+)
+def test_a_few_far_rows_that_agree_are_a_cluster(labels_of, n_rows, n_columns, n_far, way, k):
+    X, y = make_blobs(n_rows, n_columns - 1, centers=k - 1, random_state=1)
+    X = np.c_[X, np.random.default_rng(0).normal(size=n_rows)]
+    X[:n_far, -1] += way
+    labels = labels_of(X, k)
+    assert np.flatnonzero(labels == k - 1).tolist() == list(range(n_far))
+    assert k == 2 or ari(y[n_far:], labels[n_far:]) > 0.99
+
+
+def spirals(n_rows=1000):
+    turns, arm = np.tile(np.linspace(9, 480, n_rows // 2), 2) ** 0.5, np.repeat([0, 1], n_rows // 2)
+    X = np.c_[np.cos(turns), np.sin(turns)] * (turns * (2 * arm - 1))[:, None]
+    return X + np.random.default_rng(0).normal(size=X.shape) / 8, arm
+
+
+def test_constant_columns_change_no_shape():
+    X, arm = spirals()
+    padded = np.c_[X, np.ones((len(X), 7))]
+    labels = KernelSwarmClustering(2).fit_predict(padded)
+    np.testing.assert_array_equal(labels, KernelSwarmClustering(2).fit_predict(X))
+    assert ari(arm, labels) == ari(arm, cluster_table(padded, 2).labels) == 1
+
+
+@pytest.mark.parametrize("setting", [{"gamma": 2.0}, {"n_components": 3}])
+def test_settings_that_the_default_kernel_cannot_use_are_refused(setting):
+    with pytest.raises(ValueError, match=f"{next(iter(setting))}.*kernel='rbf'"):
+        KernelSwarmClustering(2, **setting).fit(spirals()[0])
+
+
+def test_an_estimators_own_settings_hold_unless_the_call_overrides_them():
+    X, _ = make_blobs(200, random_state=0)
+    result = cluster_table(X, method=GlobalKMeans(7, random_state=3))
+    assert (result.n_clusters, result.estimator.random_state) == (7, 3)
+    assert cluster_table(X, 2, method=GlobalKMeans(7)).n_clusters == 2
+
+
+@pytest.mark.parametrize("method", ["kernel", "mixture"])
+def test_the_default_says_what_won_and_its_model_holds_no_row(method, tmp_path):
+    X, y = spirals() if method == "kernel" else make_blobs(300, 4, random_state=0)
+    result = cluster_table(X, y.max() + 1)
+    assert result.method == result.to_dict()["method"] == method
+    assert result.reason in " ".join(result.explain().split())
+    assert ari(y, result.labels) == 1
+    result.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    np.testing.assert_array_equal(model.predict(X), result.labels)
+    if method == "kernel":
+        points = model.assigner.space.points(X)
+        assert model.assigner.index.nearest(points, 1)[0].min() > 0
+        assert len(model.assigner.prototypes) <= len(X) / 3
+
+
+@pytest.mark.parametrize("method", ["auto", "mixture", "weighted", "kmeans", "kernel"])
+@pytest.mark.parametrize("shape", ["blobs", "rings"])
+@pytest.mark.filterwarnings("ignore:.*outside the training")
+def test_a_row_that_fits_no_cluster_is_unusual(method, shape):
+    def draw(seed):
+        if shape == "rings":
+            return 8 * make_circles(800, noise=0.03, factor=0.4, random_state=seed)[0]
+        return make_blobs(800, centers=[[-9, -9], [9, 9]], random_state=seed)[0]
+
+    later = cluster_table(draw(0), 2, method=method).model.apply(np.vstack([draw(1), [25, -25]]))
+    assert later.unusual[-1]
+    assert later.unusual[:-1].mean() < 0.05
+    assert any("unusual" in note for note in later.notes)
