@@ -110,7 +110,7 @@ class TopicSearch(Search):
         n_clusters = int(candidate.labels.max()) + 1
         excess, room = self.topics.excess(candidate.labels)
         twin_excess, twin_room = self._twin.excess(self._twin.rough(n_clusters))
-        usual = max(twin_excess.sum(), LEAST_COSINES) / max(twin_room.sum(), LEAST_COSINES)
+        usual = np.abs(twin_excess).sum() / max(twin_room.sum(), LEAST_COSINES)
         return excess > np.maximum(LEAST_EVIDENCE * usual * room, LEAST_COSINES)
 
     @cached_property
