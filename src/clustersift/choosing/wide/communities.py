@@ -30,9 +30,10 @@ from clustersift.kernel.graph.communities import (
 from clustersift.measures.neighbours import DirectionIndex, nearest_others
 
 N_NEIGHBOURS = 10
-LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
+LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 10
 SCORED_STEPS = 8  # k is chosen among resolutions up to 1
 FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
+LONG_PLATEAU = 0.25  # of the scored resolutions
 VERDICT_ROWS, USUAL_ROWS = 2000, 300
 REASON = "Each row was linked to the rows most like it, and few links run between these clusters."
 
@@ -75,7 +76,8 @@ class Communities:
         if n_clusters >= len(self.points):
             return np.arange(len(self.points))
         fitting = [labels for labels in self.winners if labels.max() + 1 == n_clusters]
-        if fitting:
+        # A partition that wins only at the lowest resolutions is worse than a merged one.
+        if len(fitting) > LONG_PLATEAU * len(self.winners):
             return fitting[len(fitting) // 2]
         step = next(step for step in count(FIRST_STEP) if self.at(step).max() + 1 >= n_clusters)
         resolution = _resolution(step)
