@@ -88,7 +88,8 @@ def test_expected_logarithms_are_those_of_poisson_counts():
 @pytest.mark.parametrize(("space", "make"), [(VectorSpace, embeddings), (CountSpace, cells)])
 def test_a_frozen_space_gives_what_its_fit_saw(rng, space, make):
     X, _ = make()
-    fitted, seen = space.of(draw_sample(as_rows(X), None, rng, space is CountSpace), rng)
+    sample = draw_sample(as_rows(X), None, rng, space is CountSpace)
+    fitted, seen = space.of(sample, rng) if space is CountSpace else space.of(sample)
     for block in (X, sparse.csr_array(X)):
         assert np.allclose(fitted.projections(block), seen, atol=1e-4)
 

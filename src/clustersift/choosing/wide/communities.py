@@ -73,12 +73,16 @@ class Communities:
 
     def cut(self, n_clusters: int) -> Array:
         """Give so many communities, or one for each point."""
-        if n_clusters >= len(self.points):
-            return np.arange(len(self.points))
         fitting = [labels for labels in self.winners if labels.max() + 1 == n_clusters]
         # A partition that wins only at the lowest resolutions is worse than a merged one.
         if len(fitting) > LONG_PLATEAU * len(self.winners):
             return fitting[len(fitting) // 2]
+        return self.merged(n_clusters)
+
+    def merged(self, n_clusters: int) -> Array:
+        """As `cut`, but always by merging finer communities, and letting their nodes settle."""
+        if n_clusters >= len(self.points):
+            return np.arange(len(self.points))
         step = next(step for step in count(FIRST_STEP) if self.at(step).max() + 1 >= n_clusters)
         resolution = _resolution(step)
         merged = merged_down(self.graph, self.at(step), n_clusters, resolution, self.points)
@@ -99,7 +103,10 @@ class CommunitySearch(Search):
 
     def __init__(self, kind: str, sample: Sample, rng: np.random.Generator, n_threads: int) -> None:
         self.space: VectorSpace | CountSpace
-        self.space, projections = (CountSpace if kind == "counts" else VectorSpace).of(sample, rng)
+        if kind == "counts":
+            self.space, projections = CountSpace.of(sample, rng)
+        else:
+            self.space, projections = VectorSpace.of(sample)
         points = unit_rows(projections)
         kept, copies = _distinct(points)
         self.sample, self.n_threads = sample.numbers[kept], n_threads
@@ -143,7 +150,7 @@ class CommunitySearch(Search):
         neighbours, twin_neighbours, twin = self._evidence
         labels = candidate.labels[self.judged]
         return few_links_cross(
-            neighbours, labels, twin_neighbours, twin.cut(n_clusters), n_clusters
+            neighbours, labels, twin_neighbours, twin.merged(n_clusters), n_clusters
         )
 
     @cached_property

@@ -78,7 +78,7 @@ class CountSpace(Part, frozen=True, tag="count space"):
         centre = weights.astype(np.float32) @ residuals / len(weights)
         residuals -= mixes.astype(np.float32) @ expected
         mean = weights.astype(np.float32) @ residuals / len(weights)
-        axes = signal_axes(residuals, mean, weights, rng, LEAST_VARIANCE)
+        axes = signal_axes(residuals, mean, weights, LEAST_VARIANCE)
         projections = (residuals @ axes - mean @ axes).astype(np.float64)
 
         slope = _depth_slope(projections, own, rng)

@@ -32,16 +32,17 @@ def squares_about(block: Block, centre: Array) -> Array:
     return squared_lengths(block - centre)
 
 
-def signal_axes(
-    values: Block, mean: Array, weights: Array, rng: np.random.Generator, least_variance: float
-) -> Array:
+def signal_axes(values: Block, mean: Array, weights: Array, least_variance: float) -> Array:
     """Give the leading axes, each shortened to the share of its spread that is not noise.
 
     The first axis left out tells how much noise there is. The rows' projections are of order 1,
     or all 0 if no axis has `least_variance`.
     """
     table = Standardised(values, mean, np.ones(len(mean)))
-    axes, variances = principal_axes(table, N_COMPONENTS + 1, rng, weights, SWEEPS)
+    # The axes depend on the rows alone, so the iteration's start should not vary with the seed.
+    axes, variances = principal_axes(
+        table, N_COMPONENTS + 1, np.random.default_rng(0), weights, SWEEPS
+    )
     if variances.max(initial=0) < least_variance:
         return np.zeros((len(mean), 1), np.float32)
     noise = variances[N_COMPONENTS:].sum()

@@ -26,20 +26,20 @@ class VectorSpace(Part, frozen=True, tag="vector space"):
         require(self.axes.size and len(self.axes) == len(self.mean), "axes")
 
     @classmethod
-    def of(cls, sample: Sample, rng: np.random.Generator) -> tuple[Self, Array]:
+    def of(cls, sample: Sample) -> tuple[Self, Array]:
         """Fit the space, and give the sample's projections too."""
         _, values, weights = sample
         if is_sparse(values):
             units = directions(values)
             mean = weights @ units / len(weights)
-            axes = signal_axes(units.astype(np.float32), mean, weights, rng, LEAST_SPARSE_VARIANCE)
+            axes = signal_axes(units.astype(np.float32), mean, weights, LEAST_SPARSE_VARIANCE)
         else:
             units = LocalRows(values).per_row(directions, dtype=np.float64, width=values.shape[1])
             mean = weights @ units / len(weights)
             # Centred and scaled, since float32 would lose a small spread.
             spread = max(np.ptp(units, axis=0).max(), LEAST_VARIANCE)
             single = Space(mean, np.full(len(mean), 1 / spread)).points(units)
-            axes = signal_axes(single, 0 * mean, weights, rng, LEAST_VARIANCE / spread**2) / spread
+            axes = signal_axes(single, 0 * mean, weights, LEAST_VARIANCE / spread**2) / spread
         space = cls(mean, axes.astype(np.float64))
         return space, space._project(units)
 
