@@ -10,7 +10,7 @@ import numpy as np
 from clustersift.choosing.search import Candidate, Search
 from clustersift.choosing.wide.assigner import DirectionAssigner
 from clustersift.choosing.wide.counts import CountSpace
-from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, nearest_by_length
+from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, verdict_neighbours
 from clustersift.choosing.wide.sample import Sample
 from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.engine.arrays import Array, is_sparse, unit_rows
@@ -156,8 +156,8 @@ class CommunitySearch(Search):
     @cached_property
     def _evidence(self) -> tuple[Array, Array, Communities]:
         return (
-            nearest_by_length(self.projections, self.n_threads),
-            nearest_by_length(self.twin, self.n_threads),
+            verdict_neighbours(self.projections, self.n_threads),
+            verdict_neighbours(self.twin, self.n_threads),
             Communities(unit_rows(self.twin), np.ones(len(self.twin)), self.seed, self.n_threads),
         )
 

@@ -34,10 +34,15 @@ def shuffled_twin(words: sparse.csr_array, rng: np.random.Generator) -> sparse.c
     return directions(shuffled)
 
 
-def nearest_by_length(projections: Array, n_threads: int) -> Array:
-    """Find neighbours at the rows' own lengths. At length 1, a long Gaussian has two poles."""
-    longest = np.sqrt(squared_lengths(projections).max(initial=SMALLEST))
-    return nearest_others(DirectionIndex(projections / longest), N_NEIGHBOURS, n_threads)[1]
+def verdict_neighbours(projections: Array, n_threads: int) -> Array:
+    """Find neighbours with each row at the square root of its length.
+
+    At length 1, even a long Gaussian falls into two poles. At full length, the rows nearest the
+    origin draw links from every cluster.
+    """
+    lengths = np.sqrt(squared_lengths(projections))
+    points = unit_rows(projections) * np.sqrt(lengths / lengths.max(initial=SMALLEST))[:, None]
+    return nearest_others(DirectionIndex(points), N_NEIGHBOURS, n_threads)[1]
 
 
 def few_links_cross(
