@@ -10,7 +10,7 @@ import numpy as np
 from clustersift.choosing.search import Candidate, Search
 from clustersift.choosing.wide.assigner import DirectionAssigner
 from clustersift.choosing.wide.counts import CountSpace
-from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, nearest_by_length
+from clustersift.choosing.wide.evidence import few_links_cross, gaussian_twin, verdict_neighbours
 from clustersift.choosing.wide.sample import Sample
 from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.engine.arrays import Array, is_sparse, unit_rows
@@ -30,9 +30,10 @@ from clustersift.kernel.graph.communities import (
 from clustersift.measures.neighbours import DirectionIndex, nearest_others
 
 N_NEIGHBOURS = 10
-LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 3
+LOWEST_RESOLUTION, STEPS_TO_DOUBLE, N_RUNS = 0.25, 4, 10
 SCORED_STEPS = 8  # k is chosen among resolutions up to 1
 FIRST_STEP = 6  # a given k is sought from 0.7 up, since merging finer communities beats coarse ones
+LONG_PLATEAU = 0.25  # of the scored resolutions
 VERDICT_ROWS, USUAL_ROWS = 2000, 300
 REASON = "A graph of nearest neighbours was chosen, since in so many columns a mixture fails."
 
@@ -72,11 +73,16 @@ class Communities:
 
     def cut(self, n_clusters: int) -> Array:
         """Give so many communities, or one for each point."""
+        fitting = [labels for labels in self.winners if labels.max() + 1 == n_clusters]
+        # A partition that wins only at the lowest resolutions is worse than a merged one.
+        if len(fitting) > LONG_PLATEAU * len(self.winners):
+            return fitting[len(fitting) // 2]
+        return self.merged(n_clusters)
+
+    def merged(self, n_clusters: int) -> Array:
+        """As `cut`, but always by merging finer communities, and letting their nodes settle."""
         if n_clusters >= len(self.points):
             return np.arange(len(self.points))
-        fitting = [labels for labels in self.winners if labels.max() + 1 == n_clusters]
-        if fitting:
-            return fitting[len(fitting) // 2]
         step = next(step for step in count(FIRST_STEP) if self.at(step).max() + 1 >= n_clusters)
         resolution = _resolution(step)
         merged = merged_down(self.graph, self.at(step), n_clusters, resolution, self.points)
@@ -97,7 +103,10 @@ class CommunitySearch(Search):
 
     def __init__(self, kind: str, sample: Sample, rng: np.random.Generator, n_threads: int) -> None:
         self.space: VectorSpace | CountSpace
-        self.space, projections = (CountSpace if kind == "counts" else VectorSpace).of(sample, rng)
+        if kind == "counts":
+            self.space, projections = CountSpace.of(sample, rng)
+        else:
+            self.space, projections = VectorSpace.of(sample)
         points = unit_rows(projections)
         kept, copies = _distinct(points)
         self.sample, self.n_threads = sample.numbers[kept], n_threads
@@ -141,14 +150,14 @@ class CommunitySearch(Search):
         neighbours, twin_neighbours, twin = self._evidence
         labels = candidate.labels[self.judged]
         return few_links_cross(
-            neighbours, labels, twin_neighbours, twin.cut(n_clusters), n_clusters
+            neighbours, labels, twin_neighbours, twin.merged(n_clusters), n_clusters
         )
 
     @cached_property
     def _evidence(self) -> tuple[Array, Array, Communities]:
         return (
-            nearest_by_length(self.projections, self.n_threads),
-            nearest_by_length(self.twin, self.n_threads),
+            verdict_neighbours(self.projections, self.n_threads),
+            verdict_neighbours(self.twin, self.n_threads),
             Communities(unit_rows(self.twin), np.ones(len(self.twin)), self.seed, self.n_threads),
         )
 
