@@ -21,7 +21,7 @@ def main() -> int:
         "--data",
         type=Path,
         metavar="FOLDER",
-        help="holds tables/, shapes/, wide/, large/ and singlecell/ of .npz files, and raw/; "
+        help="holds labelled sets, laid out as docs/benchmarks.md says; "
         "without it, generated data and scikit-learn's bundled sets are used",
     )
     parser.add_argument("--only", action="append", metavar="NAME", help="run this measure alone")
@@ -52,7 +52,7 @@ def main() -> int:
             print(f"{measure.key} has nothing to measure on this data.", file=sys.stderr)
             continue
         section = render_section(measure, figures, data)
-        print(section, flush=True)
+        print(*section, sep="\n", flush=True)
         if options.write:
             write_section(PAGE, measure, section, [m.name for m in measures_of(measure.suite)])
     return int(failed)

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
-from benchmarks.choice_noise import noise_tables
 from benchmarks.harness.datasets import Data, Labelled
 from benchmarks.harness.figures import Figure, ari, geometric_mean
+from benchmarks.harness.noise import noise_tables
 from benchmarks.harness.timing import race
 from clustersift import GlobalKMeans
 

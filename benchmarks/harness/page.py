@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import psutil
@@ -20,62 +20,88 @@ VERDICTS = {True: "met", False: "**missed**", None: ""}
 OPENING = """\
 # Benchmarks
 
-Every measured figure of the project stands here, misses included. The page is generated: install
-the `bench` extra and run `python -m benchmarks --data DATA --write`, or one section's command.
+Every measured figure of the project stands here, losses included. Each links to its method below,
+and [benchmarks-by-input.md](benchmarks-by-input.md) has the tables behind them.
 
-`DATA` is a folder of public sets, which the project does not ship. Its `tables/`, `shapes/`,
-`wide/`, `large/` and `singlecell/` hold `.npz` files with a matrix `X` and classes `y`, and `raw/`
-holds files as published. Without `--data`, the suites use generated data and scikit-learn's bundled
-sets. ARI is the adjusted Rand index, without rows labelled -1. A ratio of times comes from one run,
-with both sides warm and on the same threads.
+| subject | measure | ours | peer | target | verdict |
+| --- | --- | --- | --- | --- | --- |
 """
+METHODS = """\
+The pages are generated: install the `bench` extra and run `python -m benchmarks --data DATA --write`,
+or one section's command. `DATA` is a folder of public sets, which the project does not ship. Its
+`tables/`, `shapes/`, `vectors/`, `counts/`, `text/`, `wide/`, `large/` and `singlecell/` hold `.npz`
+files with classes `y` and a matrix `X`, or CSR's arrays; `mixed/` and `tall/` hold Parquet files with
+a column `y`; and `raw/` holds files as published. Without `--data`, the suites use generated data and
+scikit-learn's bundled sets. ARI is the adjusted Rand index, without rows labelled -1. A ratio of times
+comes from one run, with both sides warm and on the same threads.
+"""
+DETAILS_OPENING = "# Benchmarks by input\n\nThe tables behind [the figures](benchmarks.md).\n"
+_MARK = r"<!-- (\w+\.\w+) -->"
 
 
-def render_section(measure: Measure, figures: Sequence[Figure], data: Data) -> str:
-    """Give a measure's figures as Markdown, with what it takes to measure them again."""
+class Section(NamedTuple):
+    """A measure as Markdown: its rows of the summary, how to measure it again, and its tables."""
+
+    rows: str
+    method: str
+    details: str
+
+
+def render_section(measure: Measure, figures: Sequence[Figure], data: Data) -> Section:
+    """Write out a measure's figures."""
     title, text = measure.title_and_text
+    link = f"[{title}](#{re.sub(r'[^a-z0-9_ -]', '', title.lower()).replace(' ', '-')})"
     rows = [
-        {
-            "measure": figure.what,
-            "ours": figure.form.format(figure.ours),
-            "peer": figure.peer,
-            "target": figure.target,
-            "verdict": VERDICTS[figure.met],
-        }
-        for figure in figures
+        (link * (f is figures[0]), f.what, f.form.format(f.ours), f.peer, f.target, VERDICTS[f.met])
+        for f in figures
     ]
     command = f"python -m benchmarks {measure.suite} --only {measure.name}"
-    parts = [
+    method = [
         f"## {title}",
         text,
-        _table(rows),
         "\n".join(f"- {figure.what}: {figure.method}" for figure in figures if figure.method),
-        *(
-            f"<details><summary>{figure.what}, by input</summary>\n\n"
-            f"{_table(figure.detail)}\n\n</details>"
-            for figure in figures
-            if figure.detail
-        ),
         f"`{command}{' --data DATA' if data.folder else ''}` on {_machine()}.",
     ]
-    return "\n\n".join(part for part in parts if part) + "\n"
+    return Section(
+        "".join(f"| <!-- {measure.key} -->{' | '.join(map(_cell, row))} |\n" for row in rows),
+        "\n\n".join(filter(None, method)) + "\n",
+        "\n".join(f"## {title}: {f.what}\n\n{_table(f.detail)}\n" for f in figures if f.detail),
+    )
 
 
-def write_section(page: Path, measure: Measure, section: str, names: Sequence[str]) -> None:
-    """Put a section on the page. `names` orders its suite's sections, and drops any others."""
-    pieces = re.split(r"<!-- (\w+)\.(\w+) -->\n", page.read_text("utf-8") if page.exists() else "")
-    sections = dict(zip(zip(pieces[1::3], pieces[2::3], strict=True), pieces[3::3], strict=True))
-    sections[measure.suite, measure.name] = section
-    order = [
+def write_section(page: Path, measure: Measure, section: Section, names: Sequence[str]) -> None:
+    """Put a section on both pages. `names` orders its suite's sections, and drops any others."""
+    details_page = page.with_stem(f"{page.stem}-by-input")
+    sections = _sections_on(page, details_page) | {measure.key: section}
+    own = [f"{measure.suite}.{name}" for name in names]
+    keys = [
         key
         for suite in SUITES
-        for key in ([(suite, name) for name in names] if suite == measure.suite else sections)
-        if key[0] == suite and key in sections
+        for key in (own if suite == measure.suite else sections)
+        if key.startswith(f"{suite}.") and key in sections
     ]
-    marked = [
-        f"<!-- {suite}.{name} -->\n{sections[suite, name].strip()}\n" for suite, name in order
-    ]
-    page.write_text("\n".join([OPENING, *marked]), "utf-8")
+    summary = OPENING + "".join(sections[key].rows for key in keys)
+    methods = [f"<!-- {key} -->\n{sections[key].method}" for key in keys]
+    page.write_text("\n".join([summary, METHODS, *methods]), "utf-8")
+    details = [f"<!-- {key} -->\n{sections[key].details}" for key in keys if sections[key].details]
+    details_page.write_text("\n".join([DETAILS_OPENING, *details]), "utf-8")
+
+
+def _sections_on(page: Path, details_page: Path) -> dict[str, Section]:
+    def marked(text: str) -> dict[str, str]:
+        pieces = re.split(rf"(?m)^{_MARK}\n", text)
+        return {
+            key: part.strip() + "\n" for key, part in zip(pieces[1::2], pieces[2::2], strict=True)
+        }
+
+    text, tables = (
+        path.read_text("utf-8") if path.exists() else "" for path in (page, details_page)
+    )
+    rows, details = re.findall(rf"(?m)^(\| {_MARK}.*\n)", text), marked(tables)
+    return {
+        key: Section("".join(row for row, own in rows if own == key), method, details.get(key, ""))
+        for key, method in marked(text).items()
+    }
 
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> str:

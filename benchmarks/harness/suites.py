@@ -9,7 +9,18 @@ from typing import NamedTuple
 from benchmarks.harness.datasets import Data
 from benchmarks.harness.figures import Figure
 
-SUITES = ("kmeans", "choice", "selection", "kernel", "files", "jobs", "scale", "entries")
+SUITES = (
+    "default",
+    "mixture",
+    "kmeans",
+    "choice",
+    "selection",
+    "kernel",
+    "files",
+    "jobs",
+    "scale",
+    "entries",
+)
 
 
 class Measure(NamedTuple):

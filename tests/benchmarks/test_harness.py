@@ -41,8 +41,14 @@ def test_a_run_replaces_only_its_own_section(tmp_path):
         ("kernel", "b", 4),
     ]:
         measure = Measure(suite, name, ari)
-        section = render_section(measure, [Figure("figure", value, at_least=4, form="{}")], Data())
+        section = render_section(
+            measure,
+            [Figure("figure", value, at_least=4, form="{}", detail=[{"input": value}])],
+            Data(),
+        )
         write_section(page, measure, section, ["a", "b"])
-    rows = [line for line in page.read_text().splitlines() if line.startswith("| figure")]
-    assert [row.split("|")[2].strip() for row in rows] == ["3", "2", "4"]
+    rows = [line for line in page.read_text().splitlines() if "| figure" in line]
+    assert [row.split("|")[3].strip() for row in rows] == ["3", "2", "4"]
     assert ["missed" in row for row in rows] == [True, True, False]
+    by_input = (tmp_path / "page-by-input.md").read_text().splitlines()
+    assert [line for line in by_input if line[2:3].isdigit()] == ["| 3 |", "| 2 |", "| 4 |"]

@@ -81,6 +81,7 @@ GROUPS = {
     )[0],
     "overlapping": lambda rng: rng.normal(size=(300, 30)) + rng.choice([-0.4, 0.4], (300, 1)),
     "six rows": lambda rng: [[0, 0], [0, 1], [1, 0], [9, 9], [9, 10], [10, 9]],
+    "eight rows": lambda rng: np.repeat([[0, 0], [9, 9]], 4, axis=0) + rng.random((8, 2)),
     "four tight triples": lambda rng: make_blobs(
         12, 3, centers=4, cluster_std=0.05, random_state=0
     )[0],

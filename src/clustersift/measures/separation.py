@@ -43,8 +43,7 @@ def view_of(points: Block, weights: Array, rng: np.random.Generator) -> View:
     chosen = np.sort(np.argsort(-leverage, kind="stable")[:MOST_COLUMNS])
     columns = dense(points[:, chosen]).astype(np.float64)
     gaps = np.transpose([_gaps(column) for column in columns.T])
-    if 2 < len(np.unique(columns @ rng.random(len(chosen)))) <= _most_values(columns):
-        gaps[:] = 0  # a few distinct rows, each told by several columns, are groups as they are
+    gaps *= not _rows_repeat(columns)
     jitter = JITTER * gaps * rng.standard_normal(columns.shape)
     columns, axes = columns + jitter, points @ loadings + jitter @ loadings[chosen]
     tied = np.median(gaps, axis=0) > COARSE * columns.std(axis=0)
@@ -117,16 +116,19 @@ def _split(values: Array, shares: Array) -> float:
     return float(between.max(initial=0) / (shares @ values**2 + 1e-200))
 
 
-def _most_values(columns: Array) -> int:
-    """Give the second largest count of distinct values, or 0 if the rows seldom repeat."""
-    counts = np.sort(np.r_[0, (np.diff(np.sort(columns, axis=0), axis=0) > 0).sum(axis=0) + 1])
-    return int(counts[-2] * (counts[-1] ** 2 <= len(columns)))
+def _rows_repeat(columns: Array) -> bool:
+    """Tell a few distinct rows, far fewer than independent columns would make: they are groups."""
+    n_distinct = len(np.unique(columns @ np.sqrt(np.arange(columns.shape[1]) + np.pi)))
+    n_values = (np.diff(np.sort(columns, axis=0), axis=0) > 0).sum(axis=0) + 1
+    return 2 < n_distinct <= len(columns) ** 0.5 and np.log(n_values).sum() > 1.5 * np.log(
+        n_distinct
+    )
 
 
 def _gaps(column: Array) -> Array:
     """Give each row the gap from its value to the next that is as common, or 0 if it is unique."""
     values, places, counts = np.unique(column, return_inverse=True, return_counts=True)
-    if not 1 < counts.max() < len(column) - 1:
+    if not 2 < counts.max() < len(column) - 1:
         return np.zeros(len(column))
     gaps = np.diff(values)
     below, above = np.append(gaps[0], gaps), np.append(gaps, gaps[-1])

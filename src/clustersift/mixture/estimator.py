@@ -24,7 +24,6 @@ from clustersift.mixture.search import MOST_AXES, MixtureSample
 
 SAMPLE_ROWS, ROWS_PER_CLUSTER = 3000, 100
 BREADTHS = (1, MOST_AXES)
-MOST_FULL_PASSES = 10
 TESTED_PARTITIONS = 5
 
 
@@ -32,8 +31,8 @@ class GlobalMixture(Clusterer):
     """A full model of each cluster: covariances for numbers, and frequencies for categories.
 
     Global k-means gives the starts, so there are no random restarts. A missing cell is left out of
-    the likelihood and is never filled. The search runs on a sample, and a few passes over all rows
-    finish it. A pass costs rows x clusters x the square of at most 20 coordinates.
+    the likelihood and is never filled. The search runs on a sample, and a pass over all rows
+    finishes it. A pass costs rows x clusters x the square of at most 20 coordinates.
 
     Parameters
     ----------
@@ -50,6 +49,8 @@ class GlobalMixture(Clusterer):
         more numbers than that. False gives the textbook's model, of at most 200 numbers.
     max_iter : int, default=100
         The most steps of EM after the search.
+    n_passes : int, default=1
+        The most steps of EM over all rows, where the search had only a sample of them.
     tol : float, default=2e-4
         EM stops when a step gains less than this, in nats for each row.
     random_state : int, Generator, RandomState or None, default=0
@@ -85,6 +86,7 @@ class GlobalMixture(Clusterer):
         categorical: Sequence[int] | None = None,
         robust: bool = True,
         max_iter: int = 100,
+        n_passes: int = 1,
         tol: float = 2e-4,
         random_state: Seed = 0,
         n_jobs: int | None = None,
@@ -94,6 +96,7 @@ class GlobalMixture(Clusterer):
         self.categorical = categorical
         self.robust = robust
         self.max_iter = max_iter
+        self.n_passes = n_passes
         self.tol = tol
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -102,6 +105,7 @@ class GlobalMixture(Clusterer):
     def fit(self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None) -> Self:
         """Cluster the rows of X: an array, a mixed frame, a memory map or a Dask collection."""
         check_choice("robust", self.robust, [True, False])
+        check_whole("n_passes", self.n_passes, 0)
         check_real("tol", self.tol, 0)
         rng = generator(self.random_state)
         self.preparer_ = preparer_for(X, self.categorical, self.n_jobs)
@@ -188,8 +192,7 @@ class GlobalMixture(Clusterer):
         sample, rows, weights = self._search
         far = sample.far_groups(n_clusters, strays=True)
         fit = sample.best_fit(n_clusters - len(far), BREADTHS, tol=self.tol, max_iter=self.max_iter)
-        passes = min(self.max_iter, MOST_FULL_PASSES)
-        draft, self.n_iter_ = on_all_rows(sample, fit, far, rows, weights, self.tol, passes)
+        draft, self.n_iter_ = on_all_rows(sample, fit, far, rows, weights, self.tol, self.n_passes)
         self.assigner_, self.labels_, _ = numbered_by_size(draft, rows, weights)
         mixture, space = self.assigner_.mixture, self.assigner_.space
         order = np.argsort(self.assigner_.numbers)

@@ -32,9 +32,9 @@ class Cells:
     @cached_property
     def gappy(self) -> Array:
         """The rows that miss a number, with those that miss the same ones together."""
-        rows = np.flatnonzero(np.isnan(self.numbers.sum(axis=1)))
-        if not len(rows):
-            return rows
+        if not np.isnan(self.numbers).any():
+            return np.empty(0, np.intp)
+        rows = np.flatnonzero(np.isnan(self.numbers).any(axis=1))
         return rows[np.lexsort(np.packbits(np.isnan(self.numbers[rows]), axis=1).T)]
 
     @cached_property

@@ -9,6 +9,25 @@ LOG_TAU = np.log(2 * np.pi)
 
 
 @compiled
+def warp_cells(block: Array, columns: Array, steps: Array, values: Array) -> None:
+    """`steps` has rows of centres, reaches, scales, offsets, and lower and upper limits."""
+    for j in range(len(columns)):
+        centre, reach, scale, offset = steps[0, j], steps[1, j], steps[2, j], steps[3, j]
+        for i in range(len(block)):
+            x = (block[i, columns[j]] - centre) / reach
+            square = x * x
+            if square < 0.004:  # most cells; the series is exact to rounding, and far quicker
+                x *= 1 - square * (
+                    1 / 6 - square * (3 / 40 - square * (5 / 112 - square * 35 / 1152))
+                )
+            else:
+                size = min(abs(x), 1e150)
+                x = np.sign(x) * np.log(size + np.sqrt(size * size + 1))
+            x = x * scale - offset
+            values[j, i] = steps[4, j] if x < steps[4, j] else steps[5, j] if x > steps[5, j] else x
+
+
+@compiled
 def multiply_pairs(values: Array, products: Array) -> None:
     """Give `products` a row for each pair of rows of `values`."""
     at = 0

@@ -88,6 +88,7 @@ class MixtureSample:
         The means of k clusters span k - 1 axes, and further ones often only mislead.
         """
         n_axes = min(breadth << max(int(n_clusters) - 2, 0).bit_length(), self.components.shape[1])
+        n_axes = n_axes if 3 * n_axes < 2 * self.components.shape[1] else self.components.shape[1]
         if (n_clusters, n_axes) not in self._rough:
             self._rough[n_clusters, n_axes] = self.fit(self._start(n_clusters, n_axes))
         return self._rough[n_clusters, n_axes]

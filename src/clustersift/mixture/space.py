@@ -8,13 +8,12 @@ from typing import Self
 import numpy as np
 from msgspec.structs import astuple, replace
 
-from clustersift.engine.arrays import Array, Block, Names, dense, squared_lengths
+from clustersift.engine.arrays import Array, Block, Names, dense, read_only, squared_lengths
 from clustersift.engine.inputs import refuse_columns
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.mixture.model import Cells
-from clustersift.mixture.passes import LOG_TAU
+from clustersift.mixture.passes import LOG_TAU, warp_cells
 
-FARTHEST = 1e150
 MOST_INDICATORS = 12  # for one category
 
 
@@ -54,11 +53,11 @@ class Warp(Part, frozen=True, tag="warp"):
 
     def values(self, block: Array, limited: bool = True) -> Array:
         """Give the coordinates, with NaN for gaps."""
-        values = self._in_reaches(block)
-        np.arcsinh(values, out=values)
-        values *= self.scale
-        values -= self.offset
-        return np.clip(values, self.low, self.high, out=values) if limited else values
+        steps, values = np.array(astuple(self)[2:]), np.empty((self.width, len(block)))
+        if not limited:
+            steps[4], steps[5] = -np.inf, np.inf
+        warp_cells(read_only(block), self.columns.astype(np.intp), steps, values)
+        return values.T
 
     def points(self, block: Block, names: Names = None) -> Array:
         """Give the coordinates, with a gap at the column's centre."""
@@ -71,19 +70,14 @@ class Warp(Part, frozen=True, tag="warp"):
 
     def log_slopes(self, block: Array) -> Array:
         """Give what turns each row's log density of its coordinates into one of its cells."""
-        slopes = np.log(self.scale) - np.log(self.reach)
-        return np.nansum(slopes - np.log(np.hypot(1, self._in_reaches(block))), axis=1)
+        with np.errstate(over="ignore"):
+            sizes = np.hypot(self.reach, block.take(self.columns, axis=1) - self.centre)
+        return np.nansum(np.log(self.scale) - np.log(sizes), axis=1)
 
     def reaching(self, block: Array) -> Self:
         """Widen the limits to take in these rows."""
         values = np.vstack([self.values(block, limited=False), self.low, self.high])
         return replace(self, low=np.nanmin(values, axis=0), high=np.nanmax(values, axis=0))
-
-    def _in_reaches(self, block: Array) -> Array:
-        with np.errstate(over="ignore"):
-            values = np.subtract(block.take(self.columns, axis=1), self.centre, dtype=np.float64)
-            values /= self.reach
-        return np.clip(values, -FARTHEST, FARTHEST, out=values)
 
 
 class Coding(Part, frozen=True, tag="coding"):
@@ -128,6 +122,8 @@ class Coding(Part, frozen=True, tag="coding"):
 
     def codes(self, block: Array) -> Array:
         """Give each cell's level, or -1 for a gap or a level that is not known."""
+        if not len(self.columns):
+            return np.empty((len(block), 0), np.int32)
         cells = block.take(self.columns, axis=1)
         is_gap, firsts = np.isnan(cells), self.sizes.cumsum() - self.sizes
         levels = np.where(self.has_cut, cells > self.cuts, cells)

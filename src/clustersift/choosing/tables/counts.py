@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from clustersift.choosing.tables.graph import MOST_COORDINATES
 from clustersift.choosing.tables.judge import Judge
 from clustersift.engine.arrays import Array
@@ -14,7 +12,7 @@ from clustersift.mixture.model import Mixture
 from clustersift.mixture.search import Level
 
 EVIDENCE_WEIGHT = 0.12
-THRIFT, HARDLY = 0.05, 0.1  # the cost of log k where hardly any rows stand apart
+THRIFT, HARDLY = 0.005, 0.1  # where hardly any rows stand apart, a few segments serve best
 SHAPE_RATIO = 0.5
 MOSTLY = 0.9
 
@@ -29,7 +27,7 @@ def count_scores(judge: Judge, most: int) -> dict[int, float]:
     scores = _balanced_scores(judge, path, max(likeliest, 2))
     best = max(scores, key=scores.__getitem__, default=1)
     if _share_apart(judge, path[best].labels) <= HARDLY:
-        scores = {k: score - THRIFT * np.log(k) for k, score in scores.items()}
+        scores = {k: score - THRIFT * (k - 2) ** 2 for k, score in scores.items()}
     if cuts and judge.may_have_shapes:
         ranked = {
             k: max((each[k] for each in cuts), key=partial(eigengap_score, n_clusters=k))

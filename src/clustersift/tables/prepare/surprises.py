@@ -115,9 +115,9 @@ def _gap_notes(
         elif gaps.mean() > before + _MORE_GAPS:
             thinned.append(column.name)
     notes = {
-        f"Every cell of {listed(blank)} is missing, and got the training's usual value.": blank,
-        f"Far more cells of {listed(thinned)} are missing than in training. They got its usual "
-        "value, which can shift the clusters' shares.": thinned,
+        f"Every cell of {listed(blank)} is missing, so the other columns decide.": blank,
+        f"Far more cells of {listed(thinned)} are missing than in training. That can shift "
+        "the clusters' shares.": thinned,
     }
     return [note for note, holds in notes.items() if holds]
 
