@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_score
 
-from benchmarks.choice_noise import noise_tables
+from benchmarks.harness.noise import noise_tables
 from clustersift.kmeans.choice import ClusterChoice, choose_clusters
 from clustersift.kmeans.choice_scores import judge_path
 from clustersift.kmeans.partition import Points
