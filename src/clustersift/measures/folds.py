@@ -18,6 +18,7 @@ Splitter: TypeAlias = Any  # as scikit-learn's `cv`
 
 FEW_VALUES = 20
 MAX_CLASSES = 1000
+FEWEST_OF_A_CLASS = 5
 
 
 def are_classes(values: Array, counts: Array) -> bool:
@@ -32,6 +33,39 @@ def are_classes(values: Array, counts: Array) -> bool:
         return False
     are_codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
     return len(values) <= FEW_VALUES or bool(are_codes and counts.max() <= 2 * counts.min())
+
+
+def stray_classes(counts: Array) -> Array:
+    """Tell the classes too small to learn from or to score, such as a mistyped label.
+
+    They have a handful of rows, and under a tenth of the usual class's. Two classes always remain.
+    """
+    usual = counts.astype(float) @ counts / counts.sum()
+    is_stray = (counts < FEWEST_OF_A_CLASS) & (10 * counts < usual)
+    return is_stray & (np.count_nonzero(~is_stray) >= 2)
+
+
+class LaterRows:
+    """A splitter that always tests on later rows than it trains on. `groups` are the times."""
+
+    def __init__(self, n_folds: int = 5) -> None:
+        self.n_folds = n_folds
+
+    def __repr__(self) -> str:
+        return f"LaterRows({self.n_folds})"
+
+    def split(self, X: object, y: object, groups: Array) -> list[Fold]:
+        """Cut the later half of the rows into periods. Rows of one time stay together."""
+        ordered = np.sort(groups)
+        places = np.linspace(len(ordered) / 2, len(ordered), self.n_folds, endpoint=False)
+        starts = np.unique(ordered[places.astype(int)])
+        if not len(starts := starts[starts > ordered[0]]):
+            starts = ordered[ordered > ordered[0]][:1]
+        period = np.searchsorted(starts, groups, side="right")
+        return [
+            (np.flatnonzero(period <= at), np.flatnonzero(period == at + 1))
+            for at in range(len(starts))
+        ]
 
 
 def make_folds(

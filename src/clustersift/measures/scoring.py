@@ -1,11 +1,13 @@
 """Scores on held-out rows, and the quick models by which a set of columns is judged."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
+from sklearn.utils.validation import has_fit_parameter
 
 from clustersift.engine.arrays import Array, Block, dense, label_means
 from clustersift.engine.progress import tracked
@@ -31,11 +33,15 @@ class SizeScores(NamedTuple):
         """Give the smallest size with the best score."""
         return int(self.sizes[np.argmax(self.scores >= self.scores.max() - 1e-12)])
 
-    def smallest_good(self) -> int:
-        """Give the smallest size within one standard error of the best."""
+    @property
+    def is_good(self) -> Array:
+        """Which sizes are within one standard error of the best."""
         best = self.scores.argmax()
-        bar = self.scores[best] - max(self.errors[best], 1e-6 * abs(self.scores[best]))
-        return int(self.sizes[np.argmax(self.scores >= bar)])
+        return self.scores >= self.scores[best] - max(self.errors[best], 1e-6 * abs(self.scores[best]))
+
+    def smallest_good(self) -> int:
+        """Give the smallest of those."""
+        return int(self.sizes[self.is_good.argmax()])
 
 
 class Judge(NamedTuple):
@@ -45,27 +51,34 @@ class Judge(NamedTuple):
     scoring: Scorer
     y: Array
     is_classes: bool
+    weights: Array | None = None
 
     def score(self, known: Block, unseen: Block, fold: Fold) -> float:
         """Fit on a fold's training rows, and score on its test rows."""
         from sklearn.metrics import check_scoring
 
         train, test = fold
-        model = self._model(self.y[train]).fit(dense(known), self.y[train])
-        return float(check_scoring(model, self.scoring)(model, dense(unseen), self.y[test]))
+        model, (known, unseen) = self._model(self.y[train]), (dense(known), dense(unseen))
+        if self.estimator is None:
+            mean, deviation = known.mean(axis=0), np.where(np.ptp(known, axis=0), known.std(axis=0), 1)
+            known, unseen = (known - mean) / deviation, (unseen - mean) / deviation
+        model.fit(known, self.y[train], **self._weighted(train, has_fit_parameter(model, "sample_weight")))
+        scorer = check_scoring(model, self.scoring)
+        takes_weights = not callable(self.scoring) or "sample_weight" in signature(scorer).parameters
+        return float(scorer(model, unseen, self.y[test], **self._weighted(test, takes_weights)))
+
+    def _weighted(self, rows: Array, is_taken: bool) -> dict[str, Array]:
+        return {"sample_weight": self.weights[rows]} if is_taken and self.weights is not None else {}
 
     def _model(self, y: Array) -> BaseEstimator:
         from sklearn.dummy import DummyClassifier
         from sklearn.linear_model import LogisticRegression, Ridge
-        from sklearn.pipeline import make_pipeline
-        from sklearn.preprocessing import StandardScaler
 
         if self.is_classes and (y == y[0]).all():
             return DummyClassifier()
         if self.estimator is not None:
             return clone(self.estimator)
-        model = LogisticRegression(max_iter=1000) if self.is_classes else Ridge()
-        return make_pipeline(StandardScaler(), model)
+        return LogisticRegression(max_iter=1000) if self.is_classes else Ridge()
 
 
 def validate(
@@ -74,7 +87,7 @@ def validate(
     """Average `score_sizes(fold)`, which gives a score for each size, over the folds."""
 
     results = tracked("Validating sizes", in_order(score_sizes, folds, n_threads), len(folds))
-    scores = np.array(list(results))
+    scores = np.array(list(results)).reshape(-1, len(sizes))
     scores = scores[np.isfinite(scores).all(axis=1)]
     if not len(scores):
         raise InputError("The score is undefined in every fold. Use fewer folds or other scoring.")

@@ -168,6 +168,12 @@ class Selector(SelectorMixin, BaseEstimator):
         return positions
 
 
+def refuse_weightless(weights: Array) -> None:
+    """Check that some of the sampled rows have weight."""
+    if not weights.any():
+        raise InputError("Every sampled row has weight 0. Drop the rows of weight 0 first.")
+
+
 def _keep_columns(
     block: Block, given: Array, out: Array, kept: Array, checked: bool, names: Names
 ) -> int:

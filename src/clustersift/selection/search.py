@@ -1,5 +1,6 @@
 """The one forward search, and what it may choose from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -43,7 +44,14 @@ class Candidates:
         """Give a source's usable columns."""
         if self.are_columns:
             return [source]
-        return np.flatnonzero((self.source_of == source) & self.usable).tolist()
+        order, starts = self._by_source
+        return order[starts[source] : starts[source + 1]].tolist()
+
+    @cached_property
+    def _by_source(self) -> tuple[Array, Array]:
+        usable = np.flatnonzero(self.usable)
+        order = usable[np.argsort(self.source_of[usable], kind="stable")]
+        return order, np.append(0, self.widths.cumsum())
 
     def best_of_each(self, values: Array) -> Array:
         """Turn a value for each column into the highest value of each source."""
@@ -78,7 +86,7 @@ class Picks(NamedTuple):
         return Picks(self.sources[:count], self.gains[:count])
 
 
-def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> Picks:
+def forward_search(criterion: Criterion, candidates: Candidates, count: int, until: Callable[[], bool] | None = None) -> Picks:
     """Take the forced sources, then the best remaining one again and again, `count` in all."""
     is_open = candidates.widths > 0
     picks = Picks(np.empty(count, np.intp), np.empty(count))
@@ -89,6 +97,8 @@ def forward_search(criterion: Criterion, candidates: Candidates, count: int) -> 
             source = first_best(criterion.gains(is_open), is_open, criterion.tie)
         is_open[source] = False
         picks.sources[step], picks.gains[step] = source, criterion.take(source)
+        if until is not None and until():
+            return picks.first(step + 1)
     return picks
 
 

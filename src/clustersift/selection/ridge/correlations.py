@@ -1,7 +1,7 @@
 """The weighted correlations that the default search needs, from a sample or from all rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +10,7 @@ from clustersift.engine.arrays import Array, Block, PerRow
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Rows
 from clustersift.measures.scaling import Space
+from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.ridge.terms import Terms
 
 LARGE_CELLS = 2**20
@@ -39,12 +40,12 @@ class HeldRows:
         return function(self.terms, self.weights, lambda: self.values, *shared)
 
     def part(self, rows: Array) -> "HeldRows":
-        """Give some of the rows, without product terms."""
+        """Give some of the rows, without shapes."""
         return HeldRows(Terms(self.terms.columns[rows]), self.weights[rows], self.values[rows])
 
-    def with_products(self, pairs: Array, centres: Array) -> "HeldRows":
-        """Give the same rows with product terms."""
-        return HeldRows(self.terms.with_products(pairs, centres), self.weights, self.values)
+    def with_shapes(self, shapes: Shapes) -> "HeldRows":
+        """Give the same rows with these shapes' terms."""
+        return HeldRows(self.terms.with_shapes(shapes), self.weights, self.values)
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,15 @@ class StreamedRows:
 
     rows: Rows
     y: PerRow | None
+    weights: PerRow | None
     space: Space
     response: Response
-    pairs: Array
-    centres: Array
+    shapes: Shapes = field(default_factory=Shapes)
 
     def total(self, function: Callable[..., Any], *shared: Any) -> Any:
         """Add a summary up over the blocks."""
-        recipe = (self.space, self.response, self.pairs, self.centres)
-        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=[self.y])
+        recipe, aligned = (self.space, self.response, self.shapes), [self.y, self.weights]
+        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=aligned)
 
 
 class Moments:
@@ -109,6 +110,12 @@ class Moments:
             self.known.update(zip(wanted, found, strict=True))
             self.passes_left -= 1
 
+    def within(self, groups: list[list[int]]) -> Array:
+        """Find the correlations among each group's terms in one pass, flattened and end to end."""
+        scales = [np.outer(*[self.per_deviation[group]] * 2).ravel() for group in groups]
+        sums = self.rows.total(_sums_within, groups, self.mean)
+        return sums * np.concatenate(scales) / self.weight
+
     def standardised(self, rows: HeldRows, terms: Array | list[int]) -> tuple[Array, Array]:
         """Give some terms and the response of any rows, on the scale of these moments."""
         picked = (rows.terms.pick(terms) - self.mean[terms]) * self.per_deviation[terms]
@@ -116,12 +123,23 @@ class Moments:
 
 
 def _on_terms(
-    block: Block, y: Array, recipe: Any, function: Callable[..., Any], shared: Any
+    block: Block,
+    y: Array,
+    given: Array | None,
+    recipe: tuple[Space, Response, Shapes],
+    function: Callable[..., Any],
+    shared: tuple,
 ) -> Any:
-    space, response, pairs, centres = recipe
-    terms = Terms(space.points(block)).with_products(pairs, centres)
-    weights = response.weights(y, block.shape[0])
+    space, response, shapes = recipe
+    terms = Terms(space.points(block)).with_shapes(shapes)
+    weights = response.weights(y, block.shape[0]) * (1 if given is None else given)
     return function(terms, weights, lambda: response.values(terms.columns, y), *shared)
+
+
+def _sums_within(
+    terms: Terms, weights: Array, _: object, groups: list[list[int]], mean: Array
+) -> Array:
+    return terms.sums_within(groups, weights, mean)
 
 
 def _first_sums(terms: Terms, weights: Array, respond: Callable[[], Array]) -> tuple:

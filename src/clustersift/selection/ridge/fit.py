@@ -1,19 +1,24 @@
 """The default search: on the rows in memory, then on all rows if there are more."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, PerRow
-from clustersift.engine.rows import Rows
-from clustersift.measures.scaling import Space
+from clustersift.engine.arrays import Array
+from clustersift.engine.sampling import uniform_rows
 from clustersift.selection.base import Selection
-from clustersift.selection.ridge.correlations import HeldRows, Moments, Response, StreamedRows
+from clustersift.selection.ridge.bends import find_bends
+from clustersift.selection.ridge.correlations import HeldRows, Moments, StreamedRows
 from clustersift.selection.ridge.groups import with_groups
-from clustersift.selection.ridge.interactions import find_pairs
+from clustersift.selection.ridge.interactions import find_products
+from clustersift.selection.ridge.residual import Residual
 from clustersift.selection.ridge.scatter import RidgeScatter
+from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.search import Candidates, Picks, forward_search
 
+FEWEST_ROWS, PRODUCT_ROWS, BEND_ROWS = 60, 4000, 20_000  # for the tests of shapes
+LITTLE = 0.3  # of one direction of the response
 LEAST_RIDGE = 1e-4
 MOST_RIDGE = 1.25
 
@@ -25,6 +30,7 @@ class Plan(NamedTuple):
     ridge: float
     interactions: bool = False
     merit: Array | None = None
+    barred: tuple[int, ...] = ()
 
 
 class Search(NamedTuple):
@@ -36,7 +42,7 @@ class Search(NamedTuple):
     def selection(self, count: int) -> Selection:
         """Give the first picks with their groups."""
         criterion = self.criterion
-        n_copies = int(np.count_nonzero(np.diff([0, *criterion.n_taken_at[:count]]) == 0))
+        n_copies = sum(step.terms.start == step.terms.stop for step in criterion.steps[:count])
         picks = self.picks.first(count)
         return with_groups(picks, criterion.moments, criterion.candidates, n_copies)
 
@@ -48,48 +54,71 @@ def ridge_for(asked: float | str, n_rows: int, candidates: Candidates) -> float:
     return min((2 * np.count_nonzero(candidates.usable) / n_rows) ** 2, MOST_RIDGE)
 
 
-def search_held(rows: HeldRows, plan: Plan, count: int) -> Search:
-    """Search rows in memory, and once more if products of columns turn out to matter."""
-    criterion = _criterion(Moments(rows), plan, rows.terms.pairs)
-    picks = forward_search(criterion, plan.candidates, count)
-    if plan.interactions and len(pairs := find_pairs(rows, criterion, picks.gains.min())):
-        moments = Moments(rows.with_products(pairs, criterion.moments.mean))
-        products = range(len(plan.candidates.source_of), len(moments.mean))
-        moments.fetch(sorted({*criterion.taken, *pairs.ravel().tolist(), *products}))
-        criterion = _criterion(moments, plan, pairs)
-        picks = forward_search(criterion, plan.candidates, count)
-    return Search(picks, criterion)
+def search_held(rows: HeldRows, plan: Plan, count: int, may_stop: bool = False) -> Search:
+    """Search rows in memory, and once more if bends or pairs of columns turn out to matter."""
+    search = _search(_criterion(Moments(rows), plan, Shapes()), count, may_stop)
+    if plan.interactions and (shapes := _find_shapes(rows, search)):
+        moments = Moments(rows.with_shapes(shapes))
+        if plan.candidates.are_columns:
+            shaped = range(len(plan.candidates.source_of), len(moments.mean))
+            likely = {*search.criterion.taken, *shapes.bent.tolist(), *shapes.pairs.ravel().tolist()}
+            moments.fetch(sorted({*likely, *shaped}))
+        search = _search(_criterion(moments, plan, shapes), count, may_stop)
+    return search
 
 
-def search_all(
-    rows: Rows,
-    y: PerRow | None,
-    space: Space,
-    response: Response,
-    plan: Plan,
-    trial: Search,
-    count: int,
-) -> Search:
+def search_again(search: Search, plan: Plan, count: int) -> Search:
+    """Search the same rows and terms by another plan."""
+    return _search(_criterion(search.criterion.moments, plan, search.criterion.shapes), count)
+
+
+def search_all(rows: StreamedRows, plan: Plan, trial: Search, count: int) -> Search:
     """Repeat a search on all rows. The trial on a sample says which correlations to fetch first."""
-    pairs, centres = trial.criterion.pairs, trial.criterion.moments.mean
-    moments = Moments(StreamedRows(rows, y, space, response, pairs, centres))
-    criterion = _criterion(moments, plan, pairs)
+    shapes = trial.criterion.shapes
+    criterion = _criterion(Moments(replace(rows, shapes=shapes)), plan, shapes)
     criterion.expect(trial.picks.sources.tolist())
-    return Search(forward_search(criterion, plan.candidates, count), criterion)
-
-
-def _criterion(moments: Moments, plan: Plan, pairs: Array) -> RidgeScatter:
-    return RidgeScatter(moments, plan.candidates, max(plan.ridge, LEAST_RIDGE), pairs, plan.merit)
+    return _search(criterion, count)
 
 
 def explained_shares(search: Search, test: HeldRows) -> Array:
     """Give the held-out R² of the search's own ridge regression after each pick."""
     criterion = search.criterion
-    test = test.with_products(criterion.pairs, criterion.moments.mean)
-    directions, loadings, left = criterion.fitted_parts(test)
-    weights = test.weights / test.weights.sum()
-    errors = [weights @ np.square(left).sum(axis=1)]
-    for direction, loading in zip(directions.T, loadings, strict=True):
-        left -= direction[:, None] * loading
+    directions, loadings, left = criterion.fitted_parts(test.with_shapes(criterion.shapes))
+    weights, errors = test.weights / max(test.weights.sum(), 1e-300), []
+    for step in criterion.steps:
+        left -= directions[:, step.terms] @ loadings[step.terms]
         errors.append(weights @ np.square(left).sum(axis=1))
-    return 1 - np.array(errors)[criterion.n_taken_at]
+    return 1 - np.array(errors) if weights.any() else np.full(len(errors), np.nan)
+
+
+def _criterion(moments: Moments, plan: Plan, shapes: Shapes) -> RidgeScatter:
+    ridge = max(plan.ridge, LEAST_RIDGE)
+    return RidgeScatter(moments, plan.candidates, ridge, shapes, plan.merit, plan.barred)
+
+
+def _search(criterion: RidgeScatter, count: int, may_stop: bool = False) -> Search:
+    until = criterion.is_spent if may_stop else None
+    return Search(forward_search(criterion, criterion.candidates, count, until), criterion)
+
+
+def _find_shapes(rows: HeldRows, search: Search) -> Shapes:
+    """Spend further terms where the rows allow: on a wide table, only if lines explain little."""
+    fitted, candidates = search.criterion, search.criterion.candidates
+    n_rows, n_columns = rows.terms.columns.shape
+    sure = sum(step.gain for step in fitted.steps if step.beats_chance)
+    is_little, has_rows = sure * len(fitted.cross) < LITTLE, n_rows >= n_columns / 4
+    if n_rows < FEWEST_ROWS or not (has_rows or is_little):
+        return Shapes()
+
+    def residual_of(most: int) -> Residual:
+        return Residual(rows if n_rows <= most else rows.part(uniform_rows(n_rows, most)), fitted)
+
+    residual, products = residual_of(BEND_ROWS), []
+    if not residual.usable.any():
+        return Shapes()
+    if has_rows:
+        some = residual if n_rows <= 2 * PRODUCT_ROWS else residual_of(PRODUCT_ROWS)
+        products = find_products(some, search.picks.gains.min(), is_little)
+    single = [source for source in search.picks.sources.tolist() if source not in candidates.wide]
+    bends, grids = find_bends(residual, [candidates.columns(source)[0] for source in single])
+    return Shapes(bends, products, grids)

@@ -5,24 +5,37 @@ Cholesky factor grows by one row for each term taken, and the rest is a rank-one
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import chdtri
 
 from clustersift.engine.arrays import Array
-from clustersift.engine.compiling import compiled
+from clustersift.selection.ridge.blocks import Blocks
 from clustersift.selection.ridge.correlations import HeldRows, Moments
+from clustersift.selection.ridge.shapes import Shapes
+from clustersift.selection.ridge.updates import LAST_RESORT, deflate, extend, mark_copies
 from clustersift.selection.search import Candidates, first_best, highest
 
 STREAMED_BATCH = 128  # terms whose correlations one full pass fetches
 HELD_BATCH, STREAK = 24, 3
-LAST_RESORT = -1.0  # the gain of a copy
 OUT_OF_REACH = -0.5  # the gain of a term whose correlations would need one pass too many
+PATIENCE = 5  # picks in a row that chance could explain, after which a search is spent
+
+
+class Step(NamedTuple):
+    """A pick: its place among the terms taken, its gain, and what was left to explain before it."""
+
+    source: int
+    terms: slice
+    gain: float
+    unexplained: float
+    beats_chance: bool
 
 
 class RidgeScatter:
-    """`pairs` names the two columns of each product term. `merit` multiplies a source's gain."""
+    """`merit` multiplies a source's gain. `barred` sources are taken only if nothing else is."""
 
     tie = 2e-5  # the sums are in float32
 
@@ -31,16 +44,25 @@ class RidgeScatter:
         moments: Moments,
         candidates: Candidates,
         ridge: float,
-        pairs: Array,
+        shapes: Shapes,
         merit: Array | None = None,
+        barred: Sequence[int] = (),
     ) -> None:
         self.moments, self.candidates, self.ridge, self.merit = moments, candidates, ridge, merit
-        self.n_columns = len(candidates.source_of)
-        self.pairs, self.parents = pairs, np.ascontiguousarray(candidates.source_of[pairs])
-        self.products_of: dict[int, list[tuple[int, int]]] = {}  # (term, the other source)
-        for term, (first, second) in enumerate(self.parents.tolist(), self.n_columns):
+        self.shapes, self.barred = shapes, list(barred)
+        self.n_columns, self.n_directions = len(candidates.source_of), max(len(moments.cross) - 1, 1)
+        self.terms_of = {source: list(terms) for source, terms in candidates.wide.items()}
+        for term, source in enumerate(candidates.source_of[shapes.bent].tolist(), self.n_columns):
+            self.terms_of.setdefault(source, candidates.columns(source)).append(term)
+        self.blocks = None
+        if self.terms_of:
+            self.blocks = Blocks(self.terms_of, moments.within([*self.terms_of.values()]), ridge)
+        self.first_pair = self.n_columns + len(shapes.bent)
+        self.parents = candidates.source_of[shapes.pairs]
+        self.pairs_of: dict[int, list[tuple[int, int]]] = {}  # (term, the other source)
+        for term, (first, second) in enumerate(self.parents.tolist(), self.first_pair):
             for source, other in {(first, second), (second, first)}:
-                self.products_of.setdefault(source, []).append((term, other))
+                self.pairs_of.setdefault(source, []).append((term, other))
         self.is_picked = np.zeros(len(candidates.widths), bool)
         self.cross = moments.cross.copy()
         n_terms = self.cross.shape[1]
@@ -50,34 +72,51 @@ class RidgeScatter:
         self.taken: list[int] = []
         self.loadings: list[Array] = []
         self.explained = 0.0
-        self.n_taken_at: list[int] = []  # terms taken after each pick
+        self.steps: list[Step] = []
         # A difference far below the ridge cannot help, yet the ridge would reward the repeat.
         self.copy_bar = np.float32(np.sqrt(1 - max(1e-4, 0.02 * min(ridge, 1))))
         self.is_copy = np.zeros(n_terms, bool)
-        self.wide = candidates.wide
         self.head_start = self._head_start() if merit is None else None
         self.favourites: list[int] = []
         self.streak = 0  # successive picks that were among the favourites
 
+    @property
+    def unexplained(self) -> float:
+        """The share of the response that the picks leave."""
+        return max(1 - self.explained, 0.0)
+
+    @property
+    def n_sure_terms(self) -> int:
+        """How many terms were taken up to the last pick that beat chance."""
+        return max((step.terms.stop for step in self.steps if step.beats_chance), default=0)
+
+    def is_spent(self) -> bool:
+        """Whether the latest picks all gained no more than noise would."""
+        latest = self.steps[len(self.candidates.forced) :][-PATIENCE:]
+        return len(latest) == PATIENCE and not any(step.beats_chance for step in latest)
+
     def expect(self, sources: Sequence[int]) -> None:
         """Fetch in one pass what these likely picks and the present favourites will need."""
-        terms = [j for source in (*sources, *self.wide) for j in self.candidates.columns(source)]
-        products = range(self.n_columns, len(self.term_gains))
         gains = np.where(self.candidates.usable, self.term_gains[: self.n_columns], -np.inf)
         gains[[j for j in self.moments.known if j < self.n_columns]] = -np.inf
         best = highest(gains, STREAMED_BATCH).tolist()
-        self.moments.fetch(sorted({*terms, *products, *best, *self.pairs.ravel().tolist()}))
+        sources = [*sources, *self.candidates.source_of[self.shapes.pairs.ravel()].tolist()]
+        terms = [j for source in sources for j in self._terms(source)]
+        self.moments.fetch(sorted({*terms, *best, *range(self.n_columns, len(self.term_gains))}))
 
     def gains(self, is_open: Array) -> Array:
         gains = self.candidates.best_of_each(self.term_gains[: self.n_columns])
-        if self.wide:
-            gains = self._with_wide_sources(gains, is_open)
+        if self.blocks is not None:
+            gains = self._with_blocks(self.blocks, gains.copy(), is_open)
         if len(self.parents):
-            gains = gains + self._product_gains()
+            gains = gains + self._pair_gains()
         if self.head_start is not None:
-            gains = gains + self.head_start * max(1 - self.explained, 0.0)
+            gains = gains + self.head_start * self.unexplained
         if self.merit is not None:
             gains = np.where(gains > 0, gains * self.merit, gains)
+        if self.barred:
+            gains = gains.copy()
+            gains[self.barred] = LAST_RESORT
         if self.moments.is_streamed:
             return self._within_reach(gains, is_open)
         if self.moments.is_large and self.candidates.are_columns:
@@ -86,25 +125,40 @@ class RidgeScatter:
 
     def take(self, source: int) -> float:
         self.is_picked[source] = True
-        terms = self.candidates.columns(source)
-        terms += [term for term, other in self.products_of.get(source, ()) if self.is_picked[other]]
+        pairs = [term for term, other in self.pairs_of.get(source, ()) if self.is_picked[other]]
+        terms, first, before = self._terms(source) + pairs, len(self.taken), self.explained
+        unexplained = self.unexplained
         self.moments.fetch(terms)
-        before = self.explained
-        for term in terms:
+        rows, removed = [self.moments.known[term] for term in terms], 0
+        if len(terms) > 1:  # one product takes the earlier picks out of them all
+            rows, removed = list(rows - self.factor[:first, terms].T @ self.factor[:first]), first
+        for term, row in zip(terms, rows, strict=True):
             if not self.is_copy[term]:
-                self._take_term(term)
-        self.n_taken_at.append(len(self.taken))
-        return self.explained - before
+                self._take_term(term, row, removed)
+        gain, width = self.explained - before, max(len(self.taken) - first, 1)
+        beats_chance = gain > self._chance(width) * unexplained
+        self.steps.append(Step(source, slice(first, len(self.taken)), gain, unexplained, beats_chance))
+        return gain
 
-    def fitted_parts(self, rows: HeldRows) -> tuple[Array, Array, Array]:
-        """Give (directions, loadings, response) for any rows.
+    def fitted_parts(self, rows: HeldRows, count: int | None = None) -> tuple[Array, Array, Array]:
+        """Give (directions, loadings, response) for any rows, from the first `count` terms or all.
 
         The first t directions times the first t loadings predict the response from t terms.
         """
-        picked, response = self.moments.standardised(rows, self.taken)
-        triangle = self.factor[: len(self.taken), self.taken].astype(np.float64)
-        directions = solve_triangular(triangle, picked.T, trans="T", check_finite=False).T
-        return directions, np.reshape(self.loadings, (-1, response.shape[1])), response
+        taken = self.taken[:count]
+        picked, response = self.moments.standardised(rows, taken)
+        if taken:
+            triangle = self.factor[: len(taken), taken].astype(np.float64)
+            picked = solve_triangular(triangle, picked.T, trans="T", check_finite=False).T
+        return picked, np.reshape(self.loadings[:count], (-1, response.shape[1])), response
+
+    def _terms(self, source: int) -> list[int]:
+        return self.terms_of.get(source) or self.candidates.columns(source)
+
+    def _chance(self, width: int) -> float:
+        """Give the most that any source of so many noise terms is likely to gain."""
+        largest = chdtri(width * self.n_directions, 0.05 / self.candidates.count)
+        return largest / (self.n_directions * self.moments.n_effective * (1 + self.ridge))
 
     def _head_start(self) -> Array | None:
         """Credit the sources that matter on their own with the most that noise gains by chance.
@@ -112,49 +166,46 @@ class RidgeScatter:
         Once the real gains are spent, a column that repeats real ones harms less than noise does.
         Where columns outnumber rows, real gains are no larger than chance, and none is given.
         """
-        n_rows, usable = self.moments.n_effective, self.candidates.usable
-        if n_rows < np.count_nonzero(usable):
+        if self.moments.n_effective < np.count_nonzero(self.candidates.usable):
             return None
-        n_directions = max(len(self.cross) - 1, 1)
-        chance = chdtri(n_directions, 0.05 / np.count_nonzero(usable)) / (n_directions * n_rows)
-        chance /= 1 + self.ridge
+        chance = self._chance(1)
         is_proven = self.term_gains[: self.n_columns] > chance
-        is_proven[self.pairs] = True
+        is_proven[self.shapes.pairs] = is_proven[self.shapes.bent] = True
         return (self.candidates.best_of_each(is_proven * chance)).clip(0).astype(np.float32)
 
-    def _take_term(self, term: int) -> None:
-        step = len(self.taken)
+    def _take_term(self, term: int, correlations: Array, n_removed: int) -> None:
+        step, loading = len(self.taken), np.empty(len(self.cross), np.float32)
         if step == len(self.factor):
             self.factor = np.concatenate([self.factor, np.empty_like(self.factor)])
-        correlations, loading = self.moments.known[term], np.empty(len(self.cross), np.float32)
-        _extend(self.factor, step, term, correlations, self.variance[term])
-        self.explained += _deflate(
+        extend(self.factor, n_removed, step, term, correlations, self.variance[term])
+        self.explained += deflate(
             self.cross, self.variance, self.factor[step], term, self.ridge, loading, self.term_gains
         )
-        _mark_copies(correlations, self.copy_bar, self.is_copy, self.term_gains)
+        mark_copies(self.moments.known[term], self.copy_bar, self.is_copy, self.term_gains)
         self.taken.append(term)
         self.loadings.append(loading)
 
-    def _with_wide_sources(self, gains: Array, is_open: Array) -> Array:
-        """Rate each source of several columns as a whole, less what its width gains by chance."""
-        self.moments.fetch([j for terms in self.wide.values() for j in terms])
-        unexplained = max(1 - self.explained, 0)
-        for source, terms in self.wide.items():
-            if is_open[source] and gains[source] > 0:
-                earlier, cross = self.factor[: len(self.taken), terms], self.cross[:, terms]
-                within = np.array([self.moments.known[j][terms] for j in terms], np.float64)
-                within += self.ridge * np.eye(len(terms)) - earlier.T @ earlier
-                joint = np.vdot(cross.T, np.linalg.solve(within, cross.T))
-                chance = (len(terms) - 1) * unexplained / self.moments.n_effective
-                gains[source] = max(joint - chance / (1 + self.ridge), 0)
+    def _cost(self, freedom: Array) -> Array:
+        """Give what further free numbers gain here by chance, and lose again on unseen rows."""
+        return 2 * freedom * self.unexplained / (self.moments.n_effective * (1 + self.ridge))
+
+    def _with_blocks(self, blocks: Blocks, gains: Array, is_open: Array) -> Array:
+        """Rate each source of several terms as a whole, less the cost of its width."""
+        joint = blocks.joint_gains(self.factor[: len(self.taken)], self.cross, is_open)
+        best = gains[blocks.sources]
+        # A number is worth at least its straight line. The floor keeps the rest in order.
+        floor = np.where(self.candidates.widths[blocks.sources] == 1, best, 1e-3 * joint)
+        rated = np.maximum(joint - self._cost(blocks.widths - 1), floor)
+        gains[blocks.sources] = np.where(best >= 0, rated, best)
         return gains
 
-    def _product_gains(self) -> Array:
-        """Credit each source with its best product: in full if it completes one, else by half."""
+    def _pair_gains(self) -> Array:
+        """Credit each source with its best pair: in full if it completes one, else by half."""
         credit = np.zeros(len(self.is_picked), np.float32)
         completes = self.is_picked[self.parents].any(axis=1) | np.equal(*self.parents.T)
-        shares = self.term_gains[self.n_columns :] / (2 - completes)
-        np.maximum.at(credit, self.parents.ravel(), shares.repeat(2).astype(np.float32))
+        gains = self.term_gains[self.first_pair :] - self._cost(self.shapes.freedom) / 2 / self.n_directions
+        shares = (gains / (2 - completes)).astype(np.float32)
+        np.maximum.at(credit, self.parents.ravel(), shares.repeat(2))
         return credit
 
     def _fetch_ahead(self, gains: Array, is_open: Array) -> None:
@@ -171,58 +222,17 @@ class RidgeScatter:
         """Spend a pass if the best source needs one. With none left, keep to what is fetched."""
         if self.moments.passes_left > 0:
             best = first_best(gains, is_open, self.tie)
-            if self.candidates.columns(best)[0] not in self.moments.known:
-                self.expect(_favourites(gains, is_open, STREAMED_BATCH))
+            if not all(term in self.moments.known for term in self._terms(best)):
+                count = max(STREAMED_BATCH // len(self._terms(best)), PATIENCE)
+                self.expect([best, *_favourites(gains, is_open, count)])
             return gains
-        is_known = np.zeros(len(gains), bool)
-        is_known[
-            self.candidates.source_of[[j for j in self.moments.known if j < self.n_columns]]
-        ] = 1
+        is_known = np.ones(len(gains), bool)
+        lacking = self.candidates.usable.copy()
+        lacking[[j for j in self.moments.known if j < self.n_columns]] = False
+        is_known[self.candidates.source_of[lacking]] = False
         return np.where(is_known, gains, np.minimum(gains, OUT_OF_REACH))
 
 
 def _favourites(gains: Array, is_open: Array, count: int) -> list[int]:
     best = highest(np.where(is_open, gains, -np.inf), count)
     return best[is_open[best]].tolist()
-
-
-@compiled
-def _extend(factor: Array, step: int, term: int, correlations: Array, variance: Array) -> None:
-    """Write a term's row of the Cholesky factor."""
-    row, per_deviation = factor[step], np.float32(1 / np.sqrt(variance))
-    for j in range(len(row)):
-        row[j] = correlations[j] * per_deviation
-    for k in range(step):
-        earlier, overlap = factor[k], factor[k, term] * per_deviation
-        for j in range(len(row)):
-            row[j] -= overlap * earlier[j]
-    row[term] = 1 / per_deviation
-
-
-@compiled
-def _deflate(
-    cross: Array, variance: Array, row: Array, term: int, ridge: float, loading: Array, gains: Array
-) -> float:
-    """Remove the new direction from every term, rate them again, and give what it explained."""
-    added, floor = 0.0, np.float32(ridge)
-    for j in range(len(row)):
-        gains[j] = 0
-    for m in range(len(loading)):
-        load = loading[m] = cross[m, term] / row[term]
-        added += load * load
-        for j in range(len(row)):
-            left = cross[m, j] - load * row[j]
-            cross[m, j] = left
-            gains[j] += left * left
-    for j in range(len(row)):
-        left = variance[j] - row[j] * row[j]
-        variance[j] = left if left > floor else floor
-        gains[j] /= variance[j]
-    return added
-
-
-@compiled
-def _mark_copies(correlations: Array, bar: Array, is_copy: Array, gains: Array) -> None:
-    for j in range(len(gains)):
-        is_copy[j] |= abs(correlations[j]) >= bar
-        gains[j] = np.float32(LAST_RESORT) if is_copy[j] else gains[j]

@@ -1,57 +1,66 @@
-"""Scaled columns and their products, and the sums over rows that the search takes of them."""
+"""Scaled columns and their shapes, and the sums over rows that the search takes of them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustersift.engine.arrays import Array, Block, dense, even_spans, is_sparse, with_values
 from clustersift.engine.compiling import compiled
 from clustersift.engine.threads import in_order
+from clustersift.selection.ridge.shapes import Shapes
 
 STRIP_CELLS = 2**21
 
 
 @dataclass(frozen=True)
 class Terms:
-    """Scaled columns, then products of pairs of them. Nothing is centred, so zeros can stay."""
+    """Scaled columns, then the terms of some shapes. Nothing is centred, so zeros can stay."""
 
     columns: Block
     n_threads: int = 1
-    pairs: Array = field(default_factory=lambda: np.empty((0, 2), np.intp))
-    products: Array | None = None
+    shaped: Array | None = None  # a row for each term
 
     @property
     def is_plain(self) -> bool:
         """Whether the terms are one dense matrix."""
-        return self.products is None and isinstance(self.columns, np.ndarray)
+        return self.shaped is None and isinstance(self.columns, np.ndarray)
 
-    def with_products(self, pairs: Array, centres: Array) -> "Terms":
-        """Add the product of each pair of columns, measured from their `centres`."""
-        if not len(pairs):
-            return self
-        first, second = (self.pick(side) - centres[side] for side in pairs.T)
-        products = np.ascontiguousarray(first * second, dtype=self.columns.dtype)
-        return replace(self, pairs=pairs, products=products)
+    def with_shapes(self, shapes: Shapes) -> "Terms":
+        """Give the columns with these shapes' terms."""
+        return replace(self, shaped=shapes.values(self.pick) if shapes else None)
 
     def pick(self, terms: Array | list[int]) -> Array:
         """Give a few terms as a dense matrix."""
-        terms, width = np.asarray(terms), self.columns.shape[1]
-        if self.products is None:
+        terms, width = np.asarray(terms, np.intp), self.columns.shape[1]
+        if self.shaped is None or (is_column := terms < width).all():
             return _columns(self.columns, terms)
-        picked = _columns(self.columns, np.minimum(terms, width - 1))
-        picked[:, terms >= width] = self.products[:, terms[terms >= width] - width]
-        return picked
+        picked = self.shaped[np.maximum(terms - width, 0)].astype(self.columns.dtype, copy=False)
+        picked[is_column] = _columns(self.columns, terms[is_column]).T
+        return picked.T
 
     def sums(self, vectors: Array) -> Array:
         """Give the inner product of each column of `vectors` with each term."""
         across = vectors.T.astype(self.columns.dtype, copy=False)
         sums = _product(across, self.columns, self.n_threads)
-        return sums if self.products is None else np.hstack([sums, across @ self.products])
+        return sums if self.shaped is None else np.hstack([sums, across @ self.shaped.T])
 
     def squares(self, weights: Array) -> Array:
         """Give each term's weighted sum of squares."""
-        parts = [self.columns] if self.products is None else [self.columns, self.products]
-        return np.concatenate([_squares(part, weights) for part in parts])
+        squares = _squares(self.columns, weights)
+        if self.shaped is None:
+            return squares
+        return np.append(squares, np.square(self.shaped) @ weights.astype(np.float32))
+
+    def sums_within(self, groups: list[list[int]], weights: Array, mean: Array) -> Array:
+        """Give the centred sums of products among each group's terms, flattened and end to end."""
+        terms = replace(self, columns=self.columns.tocsc()) if is_sparse(self.columns) else self
+        roots, sums = np.sqrt(weights).astype(self.columns.dtype)[:, None], []
+        for group in groups:
+            picked = terms.pick(group)
+            picked -= mean[group].astype(picked.dtype)
+            picked *= roots
+            sums.append((picked.T @ picked).ravel())
+        return np.concatenate(sums, dtype=np.float64)
 
 
 def _columns(matrix: Block, numbers: Array) -> Array:

@@ -1,7 +1,6 @@
 """Supervised selection by class scatter (patent CN106022385A)."""
 
-from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,59 +9,26 @@ from sklearn.utils import Tags
 
 from clustersift.engine.arrays import Array, MatrixLike, Seed
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
-from clustersift.engine.rows import LocalRows, Rows
-from clustersift.engine.sampling import stratified_rows, uniform_rows
 from clustersift.engine.threads import serial_blas
-from clustersift.engine.vectors import entries, row_vector
+from clustersift.engine.vectors import row_vector, row_weights
 from clustersift.errors import InputError
-from clustersift.measures.folds import Fold, Splitter, given_folds, make_folds
+from clustersift.measures.folds import Fold, Splitter
 from clustersift.measures.moments import ColumnSummary, summarise_columns, training_rows
-from clustersift.measures.scoring import Judge, Scorer, SizeScores, spaced_sizes, validate
+from clustersift.measures.scoring import Judge, Scorer, SizeScores
 from clustersift.measures.wild import tame_space
 from clustersift.selection.base import Columns, Selection, Selector
-from clustersift.selection.ridge.correlations import HeldRows
-from clustersift.selection.ridge.fit import (
-    Plan,
-    explained_shares,
-    ridge_for,
-    search_all,
-    search_held,
-)
+from clustersift.selection.ridge.correlations import HeldRows, StreamedRows
+from clustersift.selection.ridge.fit import Plan, Search, ridge_for, search_all, search_held
 from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates
-from clustersift.selection.separability.dkfs import (
-    ClassTable,
-    Pruner,
-    distinct_rows,
-    filled,
-    quantile_classes,
-)
+from clustersift.selection.separability.dkfs import ClassTable, Pruner, quantile_classes
 from clustersift.selection.separability.dkfs_sizes import validated_counts, validated_length
-from clustersift.selection.separability.targets import Target, read_target, response_to
+from clustersift.selection.separability.sample import Sample, draw_sample
+from clustersift.selection.separability.sizes import size_by_model, size_by_tests
+from clustersift.selection.separability.targets import read_target, response_to
 
 SAMPLE_ROWS = 20_000
 LENGTH_PER_PICK = 4  # the longest published search tried, for each column to select
-THREADED_CELLS = 2**18  # below this, folds are too quick to gain from threads
-
-
-class Sample(NamedTuple):
-    """The rows in memory, with their numbers in the whole table, targets and groups."""
-
-    rows: LocalRows
-    numbers: Array
-    y: Array
-    groups: Array | None
-
-    def cleaned(self, incomplete: Array) -> "Sample":
-        """Drop duplicate rows, and fill the missing cells of the columns marked."""
-        matrix, kept = self.rows.matrix, distinct_rows(self.rows.matrix, self.y)
-        if len(kept) < len(self.y):
-            matrix = matrix[kept]
-        if incomplete.any():
-            matrix = filled(matrix, incomplete)
-        groups = None if self.groups is None else self.groups[kept]
-        rows = LocalRows(matrix, self.rows.n_threads)
-        return Sample(rows, self.numbers[kept], self.y[kept], groups)
 
 
 class SeparabilitySelector(Selector):
@@ -75,8 +41,8 @@ class SeparabilitySelector(Selector):
     Parameters
     ----------
     n_features_to_select : int, float or "auto"
-        A number of columns, a fraction of them, or the smallest size whose cross-validated score
-        is within one standard error of the best.
+        A number of columns, a fraction of them, or those that surely add something, unless
+        cross-validation finds a clearly better size.
     max_features : int
         The largest size that "auto" tries.
     include, exclude : column names, numbers or a mask
@@ -87,10 +53,10 @@ class SeparabilitySelector(Selector):
     ridge : float or "auto"
         Higher values trust single columns more than combinations. Try 0.01 to 3.
     interactions : bool
-        Also look for products and squares of columns.
+        Also look for bends in a column, and for pairs of columns that act together.
     cv : int, splitter or iterable of folds
     estimator, scoring : as in scikit-learn
-        Validate sizes with these. With neither, the score is the search's own held-out R².
+        With either, "auto" is the smallest size that scores within a standard error of the best.
     n_preselected : int or None
         "ratio" only: the length of the forward search. None validates it.
     density_radius, seed_radius : float or None
@@ -167,6 +133,7 @@ class SeparabilitySelector(Selector):
         y: MatrixLike,
         groups: MatrixLike | None = None,
         column_sources: ArrayLike | None = None,
+        sample_weight: MatrixLike | None = None,
     ) -> Self:
         """Pick columns.
 
@@ -177,20 +144,15 @@ class SeparabilitySelector(Selector):
         rng = generator(self.random_state)
         rows, columns = training_rows(self, X, allow_nan=self.criterion == "ratio")
         target = read_target(y, rows, self.target_type)
-        size = self._sample_size(rows, SAMPLE_ROWS)
-        if target.counts is None:
-            numbers = uniform_rows(rows.n_rows, size, rng)
-        else:
-            seed = int(rng.integers(2**62))
-            numbers = stratified_rows(target.values, target.counts, size, seed).rows
-        if groups is not None:
-            groups = entries(row_vector("groups", groups, rows), numbers)
-        sample = Sample(rows.held(numbers), numbers, entries(target.values, numbers), groups)
+        weights, size = row_weights(sample_weight, rows), self._sample_size(rows, SAMPLE_ROWS)
+        groups = None if groups is None else row_vector("groups", groups, rows)
+        sample, stands_for = draw_sample(rows, target, groups, weights, size, rng)
         self.classes_ = target.classes
         self.validation_: SizeScores | None = None
         if self.criterion == "ridge":
             candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
-            selection = self._search(rows, columns, target, sample, candidates, rng)
+            table = StreamedRows(rows, target.values, weights, tame_space(rows, columns), response_to(target, weights))
+            selection = self._search(table, sample, stands_for, candidates, rng)
         else:
             sample = sample.cleaned(np.isnan(columns.mean))
             columns = summarise_columns(sample.rows)
@@ -219,49 +181,40 @@ class SeparabilitySelector(Selector):
 
     def _search(
         self,
-        rows: Rows,
-        columns: ColumnSummary,
-        target: Target,
+        table: StreamedRows,
         sample: Sample,
+        stands_for: Array,
         candidates: Candidates,
         rng: np.random.Generator,
     ) -> Selection:
-        count = self._count(candidates)
-        space, response = tame_space(rows, columns), response_to(target)
-        scaled = space.all_points(sample.rows)
-        weights = response.weights(sample.y, len(sample.y))
-        if target.counts is not None:  # small classes are sampled more densely
-            weights = weights * (target.counts[sample.y] / np.bincount(sample.y)[sample.y])
-        near = HeldRows(Terms(scaled, rows.n_threads), weights, response.values(scaled, sample.y))
-        plan = Plan(candidates, ridge_for(self.ridge, len(sample.y), candidates), self.interactions)
-        if count is None:
-            self.validation_ = self._validate(near, sample, plan, rng)
-            count = self.validation_.smallest_good()
-        search = search_held(near, plan, count)
-        if len(sample.y) < rows.n_rows:
+        rows, response, y = table.rows, table.response, sample.y
+        scaled, weights = table.space.all_points(sample.rows), response.weights(y, len(y))
+        near = HeldRows(Terms(scaled, rows.n_threads), weights * stands_for, response.values(scaled, y))
+        plan = Plan(candidates, ridge_for(self.ridge, len(y), candidates), self.interactions)
+        if count := self._count(candidates):
+            search = search_held(near, plan, count)
+        else:
+            search, plan = self._search_for_size(near, sample, plan, rng)
+            count = len(search.picks.sources)
+        if self._sample_size(rows, SAMPLE_ROWS) < rows.n_rows:
             plan = plan._replace(ridge=ridge_for(self.ridge, rows.n_rows, candidates))
-            search = search_all(rows, target.values, space, response, plan, search, count)
+            search = search_all(table, plan, search, count)
         return search.selection(count)
 
-    def _validate(
+    def _search_for_size(
         self, near: HeldRows, sample: Sample, plan: Plan, rng: np.random.Generator
-    ) -> SizeScores:
-        candidates, judge = plan.candidates, self._judge(sample.y)
-        least, most = max(len(candidates.forced), 1), self._most(candidates)
-        is_own_score = self.estimator is None and self.scoring is None
-        sizes = np.arange(least, most + 1) if is_own_score else spaced_sizes(least, most)
+    ) -> tuple[Search, Plan]:
+        most, folds, judge = self._most(plan.candidates), self._folds(sample, rng), self._judge(sample)
+        if self.estimator is None and self.scoring is None:
+            search, plan, self.validation_ = size_by_tests(near, plan, most, folds)
+            return search, plan
 
-        def score_sizes(fold: Fold) -> ArrayLike:
-            search = search_held(near.part(fold[0]), plan, most)
-            if is_own_score:
-                return explained_shares(search, near.part(fold[1]))[sizes - 1]
-            kept = [np.isin(candidates.source_of, search.picks.sources[:size]) for size in sizes]
-            parts = (sample.rows.matrix[:, mask] for mask in kept)
-            return [judge.score(part[fold[0]], part[fold[1]], fold) for part in parts]
+        def score(columns: Array, fold: Fold) -> float:
+            part = sample.rows.matrix[:, columns]
+            return judge.score(part[fold[0]], part[fold[1]], fold)
 
-        is_large = len(sample.y) * self.n_features_in_ >= THREADED_CELLS
-        n_threads = sample.rows.n_threads if is_large and is_own_score else 1
-        return validate(score_sizes, sizes, self._folds(sample, rng), n_threads)
+        self.validation_ = size_by_model(near, plan, most, folds, score)
+        return search_held(near, plan, self.validation_.smallest_good()), plan
 
     def _search_and_prune(
         self,
@@ -273,7 +226,7 @@ class SeparabilitySelector(Selector):
         count, length = self._count(candidates), self.n_preselected
         least = count or max(len(candidates.forced), 1)
         codes = quantile_classes(sample.y) if self.classes_ is None else sample.y
-        table, judge = ClassTable(sample.rows, codes, columns, candidates), self._judge(sample.y)
+        table, judge = ClassTable(sample.rows, codes, columns, candidates), self._judge(sample)
         folds = [] if count and length else self._folds(sample, rng)
         if length is None:
             most = min(max(LENGTH_PER_PICK * least, 2 * self.max_features), candidates.count)
@@ -291,14 +244,10 @@ class SeparabilitySelector(Selector):
             count = self.validation_.best()
         return pruner.keep(count)
 
-    def _judge(self, y: Array) -> Judge:
-        labels = y if self.classes_ is None else self.classes_[y]
-        return Judge(self.estimator, self.scoring, labels, self.classes_ is not None)
+    def _judge(self, sample: Sample) -> Judge:
+        has_classes = self.classes_ is not None
+        labels = sample.y if self.classes_ is None else self.classes_[sample.y]
+        return Judge(self.estimator, self.scoring, labels, has_classes, sample.weights)
 
     def _folds(self, sample: Sample, rng: np.random.Generator) -> list[Fold]:
-        matrix, cv = sample.rows.matrix, 5 if self.cv is None else self.cv
-        if not isinstance(cv, Integral):
-            return given_folds(cv, matrix, sample.y, sample.numbers, sample.groups)
-        check_whole("cv", cv, 2)
-        classes = None if self.classes_ is None else sample.y
-        return make_folds(matrix, classes, int(cv), sample.groups, rng)
+        return sample.folds(self.cv, self.classes_ is not None, rng)

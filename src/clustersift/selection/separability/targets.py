@@ -11,7 +11,7 @@ from clustersift.engine.arrays import Array, Block, MatrixLike, PerRow
 from clustersift.engine.rows import Rows
 from clustersift.engine.vectors import coded, each_chunk, row_vector, vector_rows
 from clustersift.errors import InputError
-from clustersift.measures.folds import MAX_CLASSES, are_classes
+from clustersift.measures.folds import MAX_CLASSES, are_classes, stray_classes
 from clustersift.measures.moments import summarise_columns
 from clustersift.measures.scaling import Space
 from clustersift.measures.wild import tame_space
@@ -30,15 +30,13 @@ class ClassResponse:
     """Class indicators, scaled so that the criterion is the trace of the class scatter."""
 
     weight_of: Array
-    shares: Array
+    marks: Array  # each class's response
 
     def weights(self, y: Array, n_rows: int) -> Array:
         return self.weight_of[y]
 
     def values(self, columns: Block, y: Array) -> Array:
-        if len(self.shares) == 2:
-            return y[:, None].astype(np.float64)
-        return np.diag(self.shares**-0.5)[y]
+        return self.marks[y]
 
 
 @dataclass(frozen=True)
@@ -54,17 +52,31 @@ class AmountResponse:
         return self.space.points(y[:, None])
 
 
-def response_to(target: Target) -> ClassResponse | AmountResponse:
+def response_to(target: Target, weights: PerRow | None) -> ClassResponse | AmountResponse:
     """Give the response that the search aims at.
 
     Rows of a small class weigh more, up to equal classes. The weight stops at the square root of
     the class's size, since a few rows weighted heavily would make noise look like signal.
+    Stray classes weigh nothing.
     """
     if target.counts is None:
         amounts = vector_rows(target.values)
         return AmountResponse(tame_space(amounts, summarise_columns(amounts)).doubled())
-    weights = np.minimum(target.counts.max() / target.counts, np.sqrt(target.counts))
-    return ClassResponse(weights, weights * target.counts / (weights @ target.counts))
+    counts = totals = target.counts
+    if weights is not None:
+        tally = vector_rows(target.values).summarise(_weigh, len(counts), aligned=[weights])
+        counts, totals = tally[0], tally[1] * tally[0].sum() / tally[1].sum()
+    kept = np.flatnonzero((counts > 0) & ~stray_classes(counts))
+    weight_of, marks = np.zeros(len(counts)), np.zeros((len(counts), len(kept)))
+    weight_of[kept] = np.minimum(totals.max() / totals[kept], np.sqrt(counts[kept]))
+    marks[kept] = np.diag(((weight_of * totals)[kept] / (weight_of @ totals)) ** -0.5)
+    return ClassResponse(weight_of, marks[:, 1:] if len(kept) == 2 else marks)
+
+
+def _weigh(block: Array, weights: Array, n_classes: int) -> Array:
+    """Give each class's number of rows that count, and their weight."""
+    codes = block[:, 0].astype(np.intp)
+    return np.array([np.bincount(codes, each, n_classes) for each in (weights > 0, weights)])
 
 
 def read_target(y: MatrixLike | None, rows: Rows, target_type: str) -> Target:

@@ -15,7 +15,7 @@ from clustersift.measures.relevance import LIKELY, column_relevance
 from clustersift.measures.scaling import Space, Standardised
 from clustersift.measures.wild import tame_space
 from clustersift.selection.base import Columns, Selection, Selector
-from clustersift.selection.ridge.correlations import HeldRows, Moments
+from clustersift.selection.ridge.correlations import HeldRows, Moments, StreamedRows
 from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
 from clustersift.selection.ridge.groups import with_groups
 from clustersift.selection.ridge.terms import Terms
@@ -182,7 +182,7 @@ class StructureSelector(Selector):
         length = count or self._most(candidates)
         search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
         if sample.n_rows < rows.n_rows:
-            search = search_all(rows, None, space, response, plan, search, length)
+            search = search_all(StreamedRows(rows, None, None, space, response), plan, search, length)
         return search.selection(count or _enough(search.picks, merits, candidates))
 
     def _vote(
