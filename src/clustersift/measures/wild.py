@@ -55,12 +55,22 @@ def spared(counts: Array) -> Array:
 
 def tame_space(rows: Rows, columns: ColumnSummary) -> Space:
     """Give coordinates with wild cells pulled in, in units of each column's range. One pass."""
+    return range_space(tame_limits(rows), columns, rows.is_sparse)
+
+
+def tame_limits(rows: Rows) -> Array:
+    """Give a row of each column's lowest tame values, and a row of its highest. One pass."""
     n_spared = np.full(rows.n_columns, spared(np.array(rows.n_rows)))
     outermost = rows.summarise(_block_ends, int(n_spared[0]) + 1, merge=_merge_ends)
-    low, high = limits = Ends(-outermost[0], outermost[1], n_spared).tame_range()
-    origin = np.clip(columns.mean * (not rows.is_sparse), low, high)
+    return Ends(-outermost[0], outermost[1], n_spared).tame_range()
+
+
+def range_space(limits: Array, columns: ColumnSummary, is_sparse: bool) -> Space:
+    """Give coordinates with cells pulled in to these limits, in units of their range."""
+    low, high = limits
+    origin = np.clip(columns.mean * (not is_sparse), low, high)
     scale = 1 / np.where(high - low > 1e-300, high - low, 1)
-    return Space(origin, scale, single=not rows.is_sparse, limits=limits)
+    return Space(origin, scale, single=not is_sparse, limits=limits)
 
 
 def wild_square(squares: Array) -> float:

@@ -19,26 +19,33 @@ MOST_PIECES, MOST_VALUES, KNOT_ROWS = 16, 32, 2000
 GRID_BINS, CELL_ROWS = 6, 20
 
 
-def find_bends(residual: Residual, picked: list[int]) -> tuple[list[Bend], list[Grid]]:
+def find_bends(residual: Residual, picked: list[int], with_grids: bool = True) -> tuple[list[Bend], list[Grid]]:
     """Give splines and grids that explain part of the residual beyond doubt.
 
     Every column is screened in even bins. The best, and the first picks, are tested in bins of
     their own quantiles, one by one and then in pairs.
     """
     n_usable, screened = int(np.count_nonzero(residual.usable)), _screen(residual)
+    if n_usable == 0:
+        return [], []
     picked, others = picked[:SHORTLIST], highest(screened, min(SHORTLIST, n_usable))
     others = others[np.argsort(-screened[others], kind="stable")].tolist()
     columns = list(dict.fromkeys(picked + others))
     cells = np.ascontiguousarray(residual.terms.pick(columns).T, np.float32)
     ordered = np.sort(cells[:, uniform_rows(cells.shape[1], KNOT_ROWS)], axis=1)
     pieces = int(np.clip(np.sqrt(cells.shape[1]) / 1.2, 4, MOST_PIECES))
-    bends = []
-    for column, values, some in zip(columns, cells, ordered, strict=True):
+    bends, lines = [], _line_surprises(residual, columns)
+    for column, values, some, line in zip(columns, cells, ordered, lines, strict=True):
         if len(knots := _knots(some, pieces)) > 2:
-            bins = bins_of(values, (knots[1:] + knots[:-1]) / 2)
-            surprise = max(_surprise_of_bins(bins, len(knots), residual.left), screened[column])
-            if surprise > _bar(len(picked) if column in picked else n_usable):
+            even = np.linspace(knots[0], knots[-1], SCREEN_BINS // 2 + 1, dtype=np.float32)
+            surprise = max(
+                _surprise_of_bins(bins_of(values, edges), len(edges) + 1, residual.left)
+                for edges in ((knots[1:] + knots[:-1]) / 2, even[1:-1])
+            )
+            if surprise > max(line, _bar(len(picked) if column in picked else n_usable)):
                 bends.append(Bend(column, knots))
+    if not with_grids:
+        return bends, []
     bent = [bend.column for bend in bends]
     paired = list(dict.fromkeys(picked[: SHORTLIST // 2] + bent + columns))[:SHORTLIST]
     places = [columns.index(column) for column in paired]
@@ -48,6 +55,13 @@ def find_bends(residual: Residual, picked: list[int]) -> tuple[list[Bend], list[
 def _bar(n_tests: int) -> float:
     """Give the z-score that the largest of so many seldom reaches by chance."""
     return float(-ndtri(FALSE_ALARMS / max(n_tests, 1)))
+
+
+def _line_surprises(residual: Residual, columns: list[int]) -> Array:
+    """Give the z-scores of straight lines, which bins must beat to be worth their terms."""
+    scores, left = residual.scores(np.array(columns)), residual.left
+    squares = np.square(scores.T @ left) / (np.square(scores).T @ np.square(left) + 1e-30)
+    return np.sqrt(squares.sum(axis=1))
 
 
 def _screen(residual: Residual) -> Array:
@@ -132,11 +146,17 @@ def _surprise(sums: Array, merged: int) -> float:
 
 @compiled
 def _surprise_of_bins(bins: Array, n_bins: int, left: Array) -> float:
-    sums = np.zeros((left.shape[1], n_bins, 2), np.float32)
+    sums, shares = np.zeros((left.shape[1], n_bins, 2), np.float32), np.zeros(n_bins)
+    for i in range(len(bins)):
+        shares[bins[i]] += 1 / len(bins)
     for m in range(left.shape[1]):
         for i in range(len(bins)):
             sums[m, bins[i], 0] += left[i, m]
             sums[m, bins[i], 1] += left[i, m] ** 2
+        # A bin that merely lacks a rare class's rows would have next to no spread of its own.
+        pooled = sums[m, :, 1].sum()
+        for at in range(n_bins):
+            sums[m, at, 1] = max(sums[m, at, 1], pooled * shares[at])
     return _surprise(sums, 1)
 
 

@@ -18,7 +18,7 @@ from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.search import Candidates, Picks, forward_search
 
 FEWEST_ROWS, PRODUCT_ROWS, BEND_ROWS = 60, 4000, 20_000  # for the tests of shapes
-LITTLE = 0.3  # of one direction of the response
+LITTLE, HALF = 0.3, 0.5  # of one direction of the response, explained by straight lines
 LEAST_RIDGE = 1e-4
 MOST_RIDGE = 1.25
 
@@ -106,8 +106,10 @@ def _find_shapes(rows: HeldRows, search: Search) -> Shapes:
     fitted, candidates = search.criterion, search.criterion.candidates
     n_rows, n_columns = rows.terms.columns.shape
     sure = sum(step.gain for step in fitted.steps if step.beats_chance)
-    is_little, has_rows = sure * len(fitted.cross) < LITTLE, n_rows >= n_columns / 4
-    if n_rows < FEWEST_ROWS or not (has_rows or is_little):
+    sure *= len(fitted.cross)
+    is_tall, may_pair = n_rows >= 2 * candidates.count, n_rows >= n_columns / 4
+    may_bend = is_tall or sure < HALF
+    if n_rows < FEWEST_ROWS or not (may_bend or may_pair):
         return Shapes()
 
     def residual_of(most: int) -> Residual:
@@ -116,9 +118,16 @@ def _find_shapes(rows: HeldRows, search: Search) -> Shapes:
     residual, products = residual_of(BEND_ROWS), []
     if not residual.usable.any():
         return Shapes()
-    if has_rows:
+    if may_pair:
         some = residual if n_rows <= 2 * PRODUCT_ROWS else residual_of(PRODUCT_ROWS)
-        products = find_products(some, search.picks.gains.min(), is_little)
-    single = [source for source in search.picks.sources.tolist() if source not in candidates.wide]
-    bends, grids = find_bends(residual, [candidates.columns(source)[0] for source in single])
-    return Shapes(bends, products, grids)
+        products = find_products(some, search.picks.gains.min(), sure < LITTLE)
+    if not may_bend:
+        return Shapes(products=products)
+    single = [step for step in fitted.steps if step.source not in candidates.wide]
+    picked = [candidates.columns(step.source)[0] for step in single]
+    if is_tall:
+        bends, grids = find_bends(residual, picked)
+        return Shapes(bends, products, grids)
+    # With few rows, terms go only to columns that would otherwise be missed.
+    residual.usable[[j for j, step in zip(picked, single, strict=True) if step.beats_chance]] = False
+    return Shapes(find_bends(residual, [], with_grids=False)[0], products)

@@ -47,6 +47,7 @@ def proven_picks(rows: HeldRows, fitted: RidgeScatter) -> Array:
     directions, loadings, left = fitted.fitted_parts(rows.with_shapes(fitted.shapes))
     shares = (rows.weights / rows.weights.sum())[:, None]
     n_directions, level = fitted.n_directions, FALSE_ALARMS / fitted.candidates.count
+    bent = set(fitted.candidates.source_of[fitted.shapes.bent].tolist())
     proven = np.zeros(len(fitted.steps), bool)
     for at, step in enumerate(fitted.steps):
         own, weighted = directions[:, step.terms], left * shares
@@ -56,6 +57,7 @@ def proven_picks(rows: HeldRows, fitted: RidgeScatter) -> Array:
             # A straight line need not pay for the bends that came with it.
             is_real = statistics.sum() > chdtri(len(statistics) * n_directions, level)
             is_real |= statistics.max() > chdtri(n_directions, level / len(statistics))
+            is_real |= step.beats_chance and step.source in bent  # a bend has passed its own test
             proven[at] = is_real and step.gain > WORTHWHILE * step.unexplained
         left = left - own @ loadings[step.terms]
     sources = np.array([step.source for step in fitted.steps])

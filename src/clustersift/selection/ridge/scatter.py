@@ -193,8 +193,10 @@ class RidgeScatter:
         """Rate each source of several terms as a whole, less the cost of its width."""
         joint = blocks.joint_gains(self.factor[: len(self.taken)], self.cross, is_open)
         best = gains[blocks.sources]
-        # A number is worth at least its straight line. The floor keeps the rest in order.
-        floor = np.where(self.candidates.widths[blocks.sources] == 1, best, 1e-3 * joint)
+        # A source is worth at least its best column, less the luck of being the best of several.
+        # The last floor keeps the sources that are worth nothing in order.
+        luck = self._cost(np.log(self.candidates.widths[blocks.sources]))
+        floor = np.maximum(best - luck, 1e-3 * joint)
         rated = np.maximum(joint - self._cost(blocks.widths - 1), floor)
         gains[blocks.sources] = np.where(best >= 0, rated, best)
         return gains

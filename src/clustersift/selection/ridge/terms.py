@@ -33,9 +33,9 @@ class Terms:
         """Give a few terms as a dense matrix."""
         terms, width = np.asarray(terms, np.intp), self.columns.shape[1]
         if self.shaped is None or (is_column := terms < width).all():
-            return _columns(self.columns, terms)
+            return dense(take_columns(self.columns, terms))
         picked = self.shaped[np.maximum(terms - width, 0)].astype(self.columns.dtype, copy=False)
-        picked[is_column] = _columns(self.columns, terms[is_column]).T
+        picked[is_column] = dense(take_columns(self.columns, terms[is_column])).T
         return picked.T
 
     def sums(self, vectors: Array) -> Array:
@@ -63,13 +63,9 @@ class Terms:
         return np.concatenate(sums, dtype=np.float64)
 
 
-def _columns(matrix: Block, numbers: Array) -> Array:
-    # `take` walks row by row, which is several times faster than indexing.
-    return (
-        matrix.take(numbers, axis=1)
-        if isinstance(matrix, np.ndarray)
-        else dense(matrix[:, numbers])
-    )
+def take_columns(matrix: Block, numbers: Array) -> Block:
+    """Give some columns. `take` walks row by row, which is several times faster than indexing."""
+    return matrix.take(numbers, axis=1) if isinstance(matrix, np.ndarray) else matrix[:, numbers]
 
 
 def _product(across: Array, matrix: Block, n_threads: int) -> Array:

@@ -15,7 +15,6 @@ from clustersift.errors import InputError
 from clustersift.measures.folds import Fold, Splitter
 from clustersift.measures.moments import ColumnSummary, summarise_columns, training_rows
 from clustersift.measures.scoring import Judge, Scorer, SizeScores
-from clustersift.measures.wild import tame_space
 from clustersift.selection.base import Columns, Selection, Selector
 from clustersift.selection.ridge.correlations import HeldRows, StreamedRows
 from clustersift.selection.ridge.fit import Plan, Search, ridge_for, search_all, search_held
@@ -23,6 +22,7 @@ from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates
 from clustersift.selection.separability.dkfs import ClassTable, Pruner, quantile_classes
 from clustersift.selection.separability.dkfs_sizes import validated_counts, validated_length
+from clustersift.selection.separability.limits import search_space
 from clustersift.selection.separability.sample import Sample, draw_sample
 from clustersift.selection.separability.sizes import size_by_model, size_by_tests
 from clustersift.selection.separability.targets import read_target, response_to
@@ -151,7 +151,8 @@ class SeparabilitySelector(Selector):
         self.validation_: SizeScores | None = None
         if self.criterion == "ridge":
             candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
-            table = StreamedRows(rows, target.values, weights, tame_space(rows, columns), response_to(target, weights))
+            space, response = search_space(rows, columns, sample.rows), response_to(target, weights)
+            table = StreamedRows(rows, target.values, weights, space, response)
             selection = self._search(table, sample, stands_for, candidates, rng)
         else:
             sample = sample.cleaned(np.isnan(columns.mean))
