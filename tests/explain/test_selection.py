@@ -8,7 +8,8 @@ from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
-from clustersift.measures.scoring import held_out_score, linear_guesses
+from clustersift.jobs.selecting.predictors import linear
+from clustersift.measures.scoring import held_out_score
 from clustersift.tables.prepare.preparer import TablePreparer
 from tests.explain.tables import explain_picks, shoppers
 
@@ -79,10 +80,10 @@ def test_preparation_never_sees_the_rows_it_is_scored_on(monkeypatch):
     assert np.bincount(np.concatenate(fitted)).tolist() == [4] * len(frame)
 
 
-def test_columns_that_help_only_together_are_scored_by_neighbours(rng):
+def test_columns_that_help_only_together_are_scored_by_trees(rng):
     X = rng.normal(size=(1000, 6))
     validation = explain_picks(X, X[:, 1] * X[:, 4] > 0, 2).validation
-    assert validation.model == "nearest neighbours"
+    assert validation.model == "tree"
     assert validation.score > 0.9
 
 
@@ -111,8 +112,8 @@ def test_a_class_with_one_row_and_a_sparse_matrix_are_validated(rng):
     X[y == "b", 17] += 5
     explanation = explain_picks(sparse.csr_array(X), y, 1, names=[f"g{j}" for j in range(200)])
     assert explanation.picks.columns == ("g17",)
-    assert explanation.validation.score == pytest.approx(2 / 3, abs=0.02)
-    assert explanation.validation.baseline == pytest.approx(1 / 3)
+    assert explanation.validation.score == pytest.approx(1, abs=0.02)
+    assert explanation.validation.baseline == pytest.approx(1 / 2)
 
 
 def test_without_a_target_there_are_frequencies_but_no_score():
@@ -128,15 +129,17 @@ def test_the_linear_model_is_scikit_learns_ridge(rng, shape, layout):
     penalty = shape[1] * min(1, shape[1] / shape[0]) + 1e-6 * shape[0]
     expected = Ridge(penalty).fit(X, y).predict(X[:9] + 0.1)
     np.testing.assert_allclose(
-        linear_guesses(layout(X), y, layout(X[:9] + 0.1)), expected, atol=1e-3
+        linear(layout(X), y, np.ones(len(y)), layout(X[:9] + 0.1)), expected, atol=1e-3
     )
 
 
 def test_the_linear_classifier_and_the_scores_are_scikit_learns(rng):
     y = rng.choice(3, 900, p=[0.7, 0.1, 0.2])
     X = rng.normal(size=(900, 4)) + y[:, None]
-    guesses = linear_guesses(X, y, X)
+    guesses, weights = linear(X, y, np.ones(900), X).argmax(axis=1), rng.uniform(size=900)
     peer = LinearDiscriminantAnalysis(priors=[1 / 3] * 3).fit(X, y)
     assert np.mean(guesses == peer.predict(X)) > 0.98
-    assert held_out_score(y, guesses) == pytest.approx(metrics.balanced_accuracy_score(y, guesses))
-    assert held_out_score(X[:, 0], X[:, 1]) == pytest.approx(metrics.r2_score(*X.T[:2]))
+    expected = metrics.balanced_accuracy_score(y, guesses, sample_weight=weights)
+    assert held_out_score(y, guesses, weights) == pytest.approx(expected)
+    expected = metrics.r2_score(*X.T[:2], sample_weight=weights)
+    assert held_out_score(X[:, 0], X[:, 1], weights) == pytest.approx(expected)

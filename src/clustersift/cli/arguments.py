@@ -81,6 +81,9 @@ def _select(command: ArgumentParser) -> None:
     _outputs(command, "write the identifiers, picks and target")
     add("--include COLUMN", "pick this column first; repeat for more", action="append")
     add("--groups COLUMN", "keep rows with one value here, such as a patient's, in one fold")
+    add("--time COLUMN", "score on rows that are later by this column than those trained on")
+    add("--weight COLUMN", "count each row as much as this column says")
+    add("--as-published", "follow the patent's own procedure", const=True)
     add("--target-type", "what the target's values are", choices=["auto", "classes", "number"])
     _fitting(command)
 

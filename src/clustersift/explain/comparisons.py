@@ -14,6 +14,7 @@ from clustersift.explain.contrasts import Contrast, shares
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MAX_HEAT_LEVELS = 3
 N_BANDS = 5
+OTHER = "(other)"  # the rarer levels together
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def heat_rows(contrast: Contrast, labels: Array, weights: Array) -> list[HeatRow
 def distribution(
     column: BinnedColumn, labels: Array, groups: Sequence[str], weights: Array
 ) -> Distribution:
-    """Describe a column in each group. Rows of one group must weigh about the same."""
+    """Describe a column in each group."""
     levels, counts = column.levels, column.counts(labels, len(groups), weights)
     sizes = counts.sum(axis=1).round().astype(int)
     if levels:
@@ -95,17 +96,26 @@ def distribution(
         parts = shares(counts)[:, : len(shown)]
         if counts[:, len(shown) :].any():
             parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
-            shown += ("(other)" if column.kind == "category" else MISSING_LEVEL,)
+            shown += (OTHER if column.kind == "category" else MISSING_LEVEL,)
         return Distribution(column.name, tuple(groups), sizes, parts, shown)
     known = ~np.isnan(column.values)
     values = np.full((len(groups), len(QUANTILES)), np.nan)
     for group in np.unique(labels[known]):
-        values[group] = np.quantile(column.values[known & (labels == group)], QUANTILES)
+        rows = known & (labels == group)
+        values[group] = _quantiles(column.values[rows], weights[rows])
     medians = tuple(column.text(value) for value in values[:, 2])
     ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
     return Distribution(
         column.name, tuple(groups), sizes, values, (), medians, ends, column.kind == "date"
     )
+
+
+def _quantiles(values: Array, weights: Array) -> Array:
+    if np.ptp(weights) == 0:
+        return np.quantile(values, QUANTILES)
+    order = np.argsort(values)
+    below = np.cumsum(weights[order])
+    return values[order[np.searchsorted(below, np.multiply(QUANTILES, below[-1]))]]
 
 
 def as_rates(found: Distribution, ranked: bool) -> Distribution:
@@ -123,7 +133,7 @@ def as_rates(found: Distribution, ranked: bool) -> Distribution:
 def bands(column: BinnedColumn) -> tuple[Array, tuple[str, ...]]:
     """Put the rows into a few named groups by a column's levels, or by fifths of its values."""
     if column.kind == "category":
-        names = [*column.levels[:MAX_LEVELS], "(other)"]
+        names = [*column.levels[:MAX_LEVELS], OTHER]
         labels = np.minimum(column.codes, len(names) - 1)
     else:
         below = np.cumsum(shares(np.bincount(column.codes, minlength=MISSING + 1)[:MISSING]))

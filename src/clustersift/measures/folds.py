@@ -88,7 +88,7 @@ def make_folds(
 
 
 def given_folds(
-    cv: Splitter, X: Block, y: Array, numbers: Array, groups: Array | None
+    cv: Splitter, X: pd.DataFrame | Block, y: Array, numbers: Array, groups: Array | None
 ) -> list[Fold]:
     """Follow a splitter on the rows with these `numbers`, or folds that number the whole table."""
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):

@@ -9,15 +9,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
-from clustersift.engine.arrays import Array, Block, dense, label_means
+from clustersift.engine.arrays import Array, Block, dense
 from clustersift.engine.progress import tracked
-from clustersift.engine.sampling import uniform_rows
-from clustersift.engine.threads import in_order, serial_openmp
+from clustersift.engine.threads import in_order
 from clustersift.errors import InputError
 from clustersift.measures.folds import Fold
 
 EVERY_SIZE_UP_TO = 10
-N_NEIGHBOURS, MOST_NEIGHBOUR_ROWS = 15, 2000
 
 Scorer = str | Callable[..., float] | None
 
@@ -37,7 +35,9 @@ class SizeScores(NamedTuple):
     def is_good(self) -> Array:
         """Which sizes are within one standard error of the best."""
         best = self.scores.argmax()
-        return self.scores >= self.scores[best] - max(self.errors[best], 1e-6 * abs(self.scores[best]))
+        return self.scores >= self.scores[best] - max(
+            self.errors[best], 1e-6 * abs(self.scores[best])
+        )
 
     def smallest_good(self) -> int:
         """Give the smallest of those."""
@@ -53,29 +53,46 @@ class Judge(NamedTuple):
     is_classes: bool
     weights: Array | None = None
 
+    @property
+    def metric(self) -> str:
+        """The name of what `score` gives."""
+        if self.scoring is None:
+            return "accuracy" if self.is_classes else "R²"
+        return self.scoring if isinstance(self.scoring, str) else "the given score"
+
+    @property
+    def model_name(self) -> str:
+        """What kind of model is fitted."""
+        return "linear" if self.estimator is None else type(self.estimator).__name__
+
     def score(self, known: Block, unseen: Block, fold: Fold) -> float:
-        """Fit on a fold's training rows, and score on its test rows."""
+        """Fit on a fold's training rows, and score on its test rows. No columns give a guess."""
         from sklearn.metrics import check_scoring
 
-        train, test = fold
-        model, (known, unseen) = self._model(self.y[train]), (dense(known), dense(unseen))
+        (train, test), known, unseen = fold, dense(known), dense(unseen)
+        model = self._model(self.y[train], known.shape[1])
         if self.estimator is None:
-            mean, deviation = known.mean(axis=0), np.where(np.ptp(known, axis=0), known.std(axis=0), 1)
-            known, unseen = (known - mean) / deviation, (unseen - mean) / deviation
-        model.fit(known, self.y[train], **self._weighted(train, has_fit_parameter(model, "sample_weight")))
+            mean, unit = known.mean(axis=0), np.where(np.ptp(known, axis=0), known.std(axis=0), 1)
+            known, unseen = (known - mean) / unit, (unseen - mean) / unit
+        takes_weights = has_fit_parameter(model, "sample_weight")
+        model.fit(known, self.y[train], **self._weighted(train, takes_weights))
         scorer = check_scoring(model, self.scoring)
-        takes_weights = not callable(self.scoring) or "sample_weight" in signature(scorer).parameters
+        takes_weights = (
+            not callable(self.scoring) or "sample_weight" in signature(scorer).parameters
+        )
         return float(scorer(model, unseen, self.y[test], **self._weighted(test, takes_weights)))
 
     def _weighted(self, rows: Array, is_taken: bool) -> dict[str, Array]:
-        return {"sample_weight": self.weights[rows]} if is_taken and self.weights is not None else {}
+        return (
+            {"sample_weight": self.weights[rows]} if is_taken and self.weights is not None else {}
+        )
 
-    def _model(self, y: Array) -> BaseEstimator:
-        from sklearn.dummy import DummyClassifier
+    def _model(self, y: Array, n_columns: int) -> BaseEstimator:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
         from sklearn.linear_model import LogisticRegression, Ridge
 
-        if self.is_classes and (y == y[0]).all():
-            return DummyClassifier()
+        if n_columns == 0 or (self.is_classes and (y == y[0]).all()):
+            return DummyClassifier() if self.is_classes else DummyRegressor()
         if self.estimator is not None:
             return clone(self.estimator)
         return LogisticRegression(max_iter=1000) if self.is_classes else Ridge()
@@ -104,52 +121,27 @@ def spaced_sizes(least: int, most: int) -> Array:
     return np.array(sizes)
 
 
-def held_out_score(truth: Array, guesses: Array) -> float:
+def held_out_score(truth: Array, guesses: Array, weights: Array) -> float:
     """Give the balanced accuracy of class codes, or the R² of numbers."""
     if truth.dtype.kind == "i":
-        counts = np.bincount(truth)
-        return float(np.mean(np.bincount(truth, truth == guesses)[counts > 0] / counts[counts > 0]))
-    return float(1 - np.mean((truth - guesses) ** 2) / max(truth.var(), 1e-300))
+        totals, hits = np.bincount(truth, weights), np.bincount(truth, weights * (truth == guesses))
+        return float(np.mean(hits[totals > 0] / totals[totals > 0]))
+    return float(weights @ _gains(truth, guesses, weights) / weights.sum())
 
 
-def score_error(truth: Array, guesses: Array) -> float:
+def score_error(truth: Array, guesses: Array, weights: Array) -> float:
     """Give that score's standard error."""
     if truth.dtype.kind != "i":
-        gains = (truth - truth.mean()) ** 2 - (truth - guesses) ** 2
-        return float(gains.std() / max(truth.var(), 1e-300) / np.sqrt(len(truth)))
-    counts = np.bincount(truth)
-    hits, counts = np.bincount(truth, truth == guesses)[counts > 0], counts[counts > 0]
-    recalls = (hits + 0.5) / (counts + 1)
+        gains, shares = _gains(truth, guesses, weights), weights / weights.sum()
+        return float(np.linalg.norm(shares * (gains - shares @ gains)))
+    parts = weights, weights * (truth == guesses), weights**2
+    totals, hits, squares = (np.bincount(truth, part)[np.unique(truth)] for part in parts)
+    counts = totals**2 / squares  # as many rows of equal weight would tell as much
+    recalls = (hits / totals * counts + 0.5) / (counts + 1)
     return float(np.sqrt((recalls * (1 - recalls) / counts).sum()) / len(counts))
 
 
-def linear_guesses(train: Block, y: Array, test: Block) -> Array:
-    """Predict by ridge regression, or for class codes by the discriminant that it leads to."""
-    from sklearn.linear_model import Ridge
-
-    n_rows, n_columns = train.shape
-    # More columns for each row offer more ways to fit by chance.
-    ridge = Ridge(n_columns * min(1.0, n_columns / n_rows) + 1e-6 * n_rows)
-    if y.dtype.kind != "i":
-        return np.clip(ridge.fit(train, y).predict(test), y.min(), y.max())
-    present, codes = np.unique(y, return_inverse=True)
-    fitted = ridge.fit(train, np.eye(len(present))[codes]).predict(train)
-    means = label_means(fitted, codes)
-    spread, floor = fitted - means[codes], 1e-4 * fitted.var(axis=0).sum() + 1e-12
-    directions = np.linalg.solve(spread.T @ spread / n_rows + floor * np.eye(len(means)), means.T)
-    merits = ridge.predict(test) @ directions - (means.T * directions).sum(axis=0) / 2
-    return present[merits.argmax(axis=1)]
-
-
-def neighbour_guesses(train: Block, y: Array, test: Block) -> Array:
-    """Predict from the nearest training rows, which also sees curves and interactions."""
-    from sklearn.neighbors import KNeighborsRegressor
-
-    kept = uniform_rows(len(y), MOST_NEIGHBOUR_ROWS)
-    model = KNeighborsRegressor(min(N_NEIGHBOURS, int(len(kept) ** 0.5 / 2) + 1), algorithm="brute")
-    train, y = train[kept], y[kept]
-    with serial_openmp():
-        if y.dtype.kind != "i":
-            return model.fit(train, y).predict(test)
-        votes = np.eye(y.max() + 1)[y] / np.bincount(y)[y, None]  # every class counts equally
-        return model.fit(train, votes).predict(test).argmax(axis=1)
+def _gains(truth: Array, guesses: Array, weights: Array) -> Array:
+    """Give how much each guess improves on the mean, in units of the variance."""
+    squares = (truth - np.average(truth, weights=weights)) ** 2
+    return (squares - (truth - guesses) ** 2) / max(np.average(squares, weights=weights), 1e-30)

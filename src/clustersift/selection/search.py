@@ -86,7 +86,12 @@ class Picks(NamedTuple):
         return Picks(self.sources[:count], self.gains[:count])
 
 
-def forward_search(criterion: Criterion, candidates: Candidates, count: int, until: Callable[[], bool] | None = None) -> Picks:
+def forward_search(
+    criterion: Criterion,
+    candidates: Candidates,
+    count: int,
+    until: Callable[[], bool] | None = None,
+) -> Picks:
     """Take the forced sources, then the best remaining one again and again, `count` in all."""
     is_open = candidates.widths > 0
     picks = Picks(np.empty(count, np.intp), np.empty(count))

@@ -1,9 +1,11 @@
 """Everything that can be said about picked columns, each part worked out when first asked for."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
+import numpy as np
 import pandas as pd
 
 from clustersift.engine.arrays import Array
@@ -13,6 +15,7 @@ from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.contrasts import telling_columns
 from clustersift.explain.selection.leaks import Leak, find_leaks
+from clustersift.explain.selection.marks import Mark, mark_of
 from clustersift.explain.wording import json_ready
 from clustersift.measures.folds import Fold
 
@@ -35,6 +38,7 @@ class Validation:
     """Held-out scores of the picks, of all columns and of a trivial guess.
 
     `error` is the standard error of `score`. `scores` has the score at each of `sizes`.
+    `tree_loss` is the balanced accuracy or R² that a tree model loses with the picks alone.
     """
 
     metric: str
@@ -46,11 +50,24 @@ class Validation:
     baseline: float
     sizes: tuple[int, ...]
     scores: tuple[float, ...]
+    tree_loss: float
+    auc: float | None
+    on_later_rows: bool
+
+    @property
+    def unit(self) -> float:
+        """The lead of a perfect score over a poor one: 1, unless the score is an error."""
+        return max(-self.baseline, 1e-300) if self.metric.startswith("neg_") else 1.0
+
+    @property
+    def lost(self) -> float:
+        """What the picks give up beside all columns, in units, by the less kind model."""
+        return max((self.all_columns - self.score) / self.unit, self.tree_loss)
 
     @property
     def near_chance(self) -> bool:
         """Whether luck could explain the lead over the trivial guess."""
-        return self.score - self.baseline <= max(LUCK * self.error, 0.01)
+        return self.score - self.baseline <= max(LUCK * self.error, 0.01 * self.unit)
 
 
 class SelectionChecks(Protocol):
@@ -73,6 +90,15 @@ class SampledTarget(NamedTuple):
     weights: Array
 
 
+class WholeTable(NamedTuple):
+    """All rows in memory: their target, other columns and weights, and how many each stands for."""
+
+    target: BinnedColumn
+    column: Callable[[str], BinnedColumn]
+    weights: Array
+    scale: float
+
+
 class SelectionExplanation:
     """Explains picks in the file's own columns, from a bounded sample of its `n_rows` rows."""
 
@@ -80,6 +106,7 @@ class SelectionExplanation:
         self,
         table: ShownTable,
         target: SampledTarget | None,
+        whole: WholeTable | None,
         picks: NamedPicks,
         checks: SelectionChecks,
         n_rows: int,
@@ -87,7 +114,7 @@ class SelectionExplanation:
         self.picks, self.names, self.n_rows = picks, table.names, n_rows
         self.target_name = None if target is None else target.column.name
         self.n_sampled, self.n_candidates = table.cells.shape
-        self._table, self._target, self._checks = table, target, checks
+        self._table, self._target, self._checks, self._whole = table, target, checks, whole
 
     @property
     def validation(self) -> Validation | None:
@@ -111,19 +138,30 @@ class SelectionExplanation:
         """The columns that alone give the target away."""
         if self._target is None:
             return ()
-        column, y, _ = self._target
+        column, y, weights = self._target
         labels = y if column.kind == "category" else comparisons.bands(column)[0]
         wanted = {*telling_columns(self._table, labels, labels.max() + 1)}
         wanted |= {self.names.index(name) for name in self.picks.columns[:10]}
-        return find_leaks(self._table.binned(sorted(wanted)), y, self._checks.folds)
+        return find_leaks(self._table.binned(sorted(wanted)), y, weights, self._checks.folds)
+
+    @cached_property
+    def marks(self) -> dict[str, Mark]:
+        """For a target of several classes, the class that stands out most in each pick."""
+        if self._target is None or self._target.y.dtype.kind != "i" or self._target.y.max() < 2:
+            return {}
+        picked = self._table.binned([self.names.index(name) for name in self.picks.columns])
+        found = {column.name: mark_of(column, *self._target) for column in picked}
+        return {name: mark for name, mark in found.items() if mark is not None}
 
     def distribution(self, column: str) -> Distribution:
         """Give the target's distribution in each level, or fifth, of a column."""
-        if self._target is None:
+        if self._whole is None:
             raise InputError("There is no target to show. Select with a target.")
-        found = self._table.named(column)
+        whole = self._whole
+        found = whole.column(self._table.named(column).name)
         labels, groups = comparisons.bands(found)
-        shown = comparisons.distribution(self._target.column, labels, groups, self._target.weights)
+        shown = comparisons.distribution(whole.target, labels, groups, whole.weights)
+        shown = replace(shown, sizes=np.round(np.bincount(labels) * whole.scale).astype(int))
         return comparisons.as_rates(shown, found.kind == "category") if shown.is_rate else shown
 
     def to_frame(self) -> pd.DataFrame:
@@ -136,7 +174,9 @@ class SelectionExplanation:
         """Give what the terminal shows, ready for JSON."""
         validation = None if self.validation is None else asdict(self.validation)
         leaks = [asdict(leak) for leak in self.leaks]
-        return json_ready({"picks": self._described(), "validation": validation, "leaks": leaks})
+        marks = [asdict(mark) for mark in self.marks.values()]
+        found = {"validation": validation, "leaks": leaks, "marks": marks}
+        return json_ready({"picks": self._described(), **found})
 
     def _described(self) -> list[dict[str, object]]:
         picks = zip(self.picks.columns, self.picks.adds, self.picks.stands_for, strict=True)

@@ -11,7 +11,8 @@ from clustersift.explain.bins import MISSING, BinnedColumn
 from clustersift.measures.folds import Fold
 from clustersift.measures.scoring import held_out_score
 
-GIVES_AWAY = 0.98
+GIVES_AWAY, GIVES_MOST = 0.98, 0.9
+NEVER_WRONG = 0.98  # of the rows that a column says are of the rarer class
 MIN_ROWS = 30
 MIN_CLASS_ROWS = 5
 
@@ -23,9 +24,14 @@ class Leak:
     column: str
     score: float
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it gives all of the target away, and not only most."""
+        return self.score >= GIVES_AWAY
+
 
 def find_leaks(
-    columns: Sequence[BinnedColumn], y: Array, folds: Sequence[Fold]
+    columns: Sequence[BinnedColumn], y: Array, weights: Array, folds: Sequence[Fold]
 ) -> tuple[Leak, ...]:
     """Predict `y` from each column's bins alone. Whether a cell is empty counts as a bin."""
     classes = y.dtype.kind == "i"
@@ -42,10 +48,20 @@ def find_leaks(
         for train, test in folds:
             by_bin = _guess_by_bin(column.codes[train], y[train], nearness, classes)
             guesses[test] = by_bin[column.codes[test]]
-        found.append(Leak(column.name, held_out_score(y[judged], guesses[judged])))
-    return tuple(
-        sorted((leak for leak in found if leak.score >= GIVES_AWAY), key=lambda a: -a.score)
-    )
+        score = held_out_score(y[judged], guesses[judged], weights[judged])
+        if score >= GIVES_MOST or (classes and _betrays_a_class(y[judged], guesses[judged])):
+            found.append(Leak(column.name, score))
+    return tuple(sorted(found, key=lambda leak: -leak.score))
+
+
+def _betrays_a_class(y: Array, guesses: Array) -> bool:
+    """Tell whether most of the rarer of two classes is named, and hardly any other row with it."""
+    counts = np.bincount(y)
+    if len(counts) != 2:
+        return False
+    named = y[guesses == counts.argmin()]
+    n_right = np.count_nonzero(named == counts.argmin())
+    return bool(n_right > max(counts.min() / 2, MIN_ROWS) and n_right >= NEVER_WRONG * len(named))
 
 
 def _nearness(column: BinnedColumn) -> Array:

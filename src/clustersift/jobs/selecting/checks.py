@@ -1,48 +1,48 @@
-"""Scores on rows that neither the preparation nor the selection has seen."""
+"""Redoing the job on parts of a sample, so that scores come from rows that nothing has seen."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from clustersift.engine.arrays import Array, Block, dense, take_rows
+from clustersift.engine.arrays import Array, Block, take_rows
+from clustersift.engine.frames import FrameRows
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.progress import listening, tracked
-from clustersift.engine.rows import LocalRows
 from clustersift.explain.bins import ShownTable
 from clustersift.explain.selection.explanation import NamedPicks, Validation
 from clustersift.jobs.dataset import Prepared
-from clustersift.jobs.selecting.picking import pick_from
-from clustersift.measures.folds import Fold, make_folds
+from clustersift.jobs.selecting.guides import Guidance
+from clustersift.jobs.selecting.picking import Encoded, pick_from, plain_shares
+from clustersift.jobs.selecting.validating import Validator
+from clustersift.measures.folds import Fold, LaterRows, given_folds, make_folds
 from clustersift.measures.moments import summarise_columns
-from clustersift.measures.scaling import z_space
-from clustersift.measures.scoring import (
-    held_out_score,
-    linear_guesses,
-    neighbour_guesses,
-    score_error,
-    spaced_sizes,
-)
+from clustersift.measures.scoring import Judge
 from clustersift.selection.base import Selector
 from clustersift.tables.prepare.preparer import TablePreparer
 
 N_FOLDS, FOLD_SEED = 5, 2**31
 EXTRA_SIZES = 5
 
-Predictor = Callable[[Block, Array, Block], Array]
-
 
 @dataclass(frozen=True)
 class Reselector:
-    """Redoes the job in each fold of a sample. `y` holds class codes or numbers."""
+    """The sampled rows, with their `numbers` in the table and the weight that each `stands_for`.
+
+    `y` has class codes or numbers of order 1. `by` names the groups.
+    """
 
     table: ShownTable
+    numbers: Array
+    stands_for: Array
+    told: Guidance
     y: Array | None
-    groups: Array | None
+    by: str | None
     preparer: TablePreparer | None
     selector: Selector
     include: Sequence[str]
@@ -50,109 +50,99 @@ class Reselector:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        cells = self.table.cells
+        cells, cv = self.table.cells, getattr(self.selector, "cv", None)
+        groups = None if self.told.groups is None else np.asarray(self.told.groups)
+        if not isinstance(cv, Integral | None):
+            return given_folds(cv, cells, np.asarray(self.told.y), self.numbers, groups)
         if isinstance(cells, pd.DataFrame) and all(kind.kind in "biuf" for kind in cells.dtypes):
             cells = cells.to_numpy(float, na_value=np.nan)  # quicker on a wide table
-        classes = self.y if self.y is not None and self.y.dtype.kind == "i" else None
         # Not the selector's own folds, on which it chose the size.
-        return make_folds(cells, classes, N_FOLDS, self.groups, FOLD_SEED)
+        return make_folds(cells, self._codes, int(cv or N_FOLDS), groups, FOLD_SEED)
 
     @cached_property
     def redone(self) -> tuple[Validation | None, list[tuple[str, ...]]]:
-        count, validator = len(self.picks.columns), None
+        n_picks = count = len(self.picks.columns)
+        validator, orders = None, []
         if self.y is not None:
             # The patent's procedure picks afresh for each size, so a longer run tells nothing.
             count = min(count + EXTRA_SIZES * (not self.picks.published), len(self.table.names))
-            validator = _Validator(self.y, len(self.picks.columns), count)
-        orders = []
+            weights = np.ones(len(self.y)) if self.told.weights is None else self.told.weights
+            validator = Validator(self.y, np.asarray(weights, float), n_picks, count, self._judge())
         for train, test in tracked("Validating the picks", self.folds, len(self.folds)):
-            prepared = self._prepared(take_rows(self.table.cells, train))
-            orders.append(self._order(prepared, None if self.y is None else self.y[train], count))
+            encoded = self._encoded(train)
+            orders.append(self._order(encoded, self._told_of(train), count))
             if validator is not None:
-                unseen = take_rows(self.table.cells, test)
-                unseen = prepared.preparer.transform(unseen) if prepared.preparer else unseen
-                validator.add(prepared, unseen, (train, test), orders[-1])
-        return None if validator is None else validator.result(), orders
+                unseen = encoded.unseen(take_rows(self._cells, test))
+                validator.add(encoded, unseen, (train, test), orders[-1])
+        is_forward = isinstance(getattr(self.selector, "cv", None), LaterRows)
+        return None if validator is None else validator.result(is_forward), orders
 
-    def _prepared(self, cells: pd.DataFrame | Block) -> Prepared:
+    @cached_property
+    def adds(self) -> tuple[float, ...]:
+        codes = self._codes
+        if codes is None or self.picks.published:
+            return self.picks.adds
+        totals = np.bincount(codes, self.stands_for)
+        if np.allclose(totals, totals[0]):  # the search gave no class more weight
+            return self.picks.adds
+        with listening(None):
+            table = self._encoded(np.arange(len(codes)))
+            return plain_shares(table, self.picks.columns, codes, self.stands_for, self.selector)
+
+    @property
+    def _codes(self) -> Array | None:
+        return self.y if self.y is not None and self.y.dtype.kind == "i" else None
+
+    @cached_property
+    def _cells(self) -> pd.DataFrame | Block:
+        cells = self.table.cells
+        if self.by is None or not isinstance(cells, pd.DataFrame):
+            return cells
+        return cells.assign(**{self.by: self.told.groups})
+
+    @cached_property
+    def _in_folds(self) -> Selector:
+        """The selector without what holds only for the whole table."""
+        selector = clone(self.selector)
+        if self.y is not None:
+            kind = "number" if self._codes is None else "classes"
+            selector.set_params(target_type=kind, cv=N_FOLDS)
+        return selector
+
+    def _told_of(self, rows: Array) -> Guidance:
+        return self.told._replace(groups=None).at(rows)
+
+    def _judge(self) -> Judge | None:
+        estimator, scoring = self.selector.estimator, self.selector.scoring
+        if estimator is None and scoring is None:
+            return None
+        weights = self.stands_for / self.stands_for.mean() if np.ptp(self.stands_for) else None
+        return Judge(estimator, scoring, np.asarray(self.told.y), self._codes is not None, weights)
+
+    def _encoded(self, rows: Array) -> Encoded:
+        cells, told = take_rows(self._cells, rows), self._told_of(rows)
         if self.preparer is None:
-            return Prepared(cells, self.table.names, None)
+            return Encoded(Prepared(cells, self.table.names, None), cells)
         # `clone` would copy the description of every column, which is slow on a wide table.
         preparer = TablePreparer(**self.preparer.get_params())
-        return Prepared(preparer.fit_transform(cells), self.table.names, preparer)
+        prepared = Prepared(preparer.fit_transform(cells), self.table.names, preparer)
+        if not _can_learn(told):
+            return Encoded(prepared, prepared.matrix)
+        return Encoded.of(prepared, FrameRows(cells), told, self._in_folds, self.by)
 
-    def _order(self, prepared: Prepared, y: Array | None, count: int) -> tuple[str, ...]:
+    def _order(self, table: Encoded, told: Guidance, count: int) -> tuple[str, ...]:
         """Pick `count` columns, or as many as vary in these rows."""
-        varying = np.unique(prepared.sources[summarise_columns(as_rows(prepared.matrix)).varies])
-        if len(varying) == 0 or (y is not None and (y == y[0]).all()):
+        usable = summarise_columns(as_rows(table.matrix)).varies
+        varying = {table.prepared.names[j] for j in np.unique(table.sources[usable])}
+        if not (varying and _can_learn(told)):
             return ()
-        selector = clone(self.selector).set_params(n_features_to_select=min(count, len(varying)))
-        if y is not None:
-            selector.set_params(target_type="classes" if y.dtype.kind == "i" else "number")
-        include = [name for name in self.include if name in {prepared.names[j] for j in varying}]
+        selector = clone(self._in_folds).set_params(n_features_to_select=min(count, len(varying)))
+        include = [name for name in self.include if name in varying]
+        selector.set_params(include=None)
         # The longer search may run into copies, which the user did not ask for.
         with listening(None), warnings.catch_warnings(action="ignore", category=UserWarning):
-            return pick_from(prepared, y, selector, include).columns
+            return pick_from(table, told, selector, include).columns
 
 
-class _Validator:
-    """Gathers held-out predictions fold by fold."""
-
-    def __init__(self, y: Array, n_picks: int, largest: int) -> None:
-        self.y, self.n_picks, self.classes = y, n_picks, y.dtype.kind == "i"
-        self.sizes = sorted({*spaced_sizes(1, largest).tolist(), n_picks})
-        self.by_size = np.zeros((len(self.sizes), len(y)), y.dtype)
-        self.by_all = np.zeros((2, len(y)), y.dtype)
-        self.by_guess = np.zeros_like(y)
-        self.tested = np.zeros(len(y), bool)
-        self.model: Predictor | None = None
-        self.n_folds = 0
-
-    def add(self, prepared: Prepared, unseen: Block, fold: Fold, order: Sequence[str]) -> None:
-        """Predict a fold's test rows from its own picks at each size, and from all columns."""
-        y, test = self.y[fold[0]], fold[1]
-        self.n_folds += 1
-        self.tested[test] = True
-        trivial = np.bincount(y).argmax() if self.classes else y.mean()
-        self.by_size[:, test] = self.by_all[:, test] = self.by_guess[test] = trivial
-        if not order:
-            return
-        space = z_space(prepared.matrix)
-        seen, unseen = (space.all_points(LocalRows(part)) for part in (prepared.matrix, unseen))
-
-        def predict(model: Predictor, size: int | None) -> Array:
-            if size is None:
-                return model(seen, y, unseen)
-            kept = prepared.positions(order[:size])
-            return model(dense(seen[:, kept]), y, dense(unseen[:, kept]))
-
-        self.model = self.model or self._better_model(predict, self.y[test])
-        self.by_size[:, test] = [predict(self.model, size) for size in self.sizes]
-        # Neighbours suffer from useless columns, so all columns also get the linear model.
-        self.by_all[:, test] = [predict(each, None) for each in {self.model: 0, linear_guesses: 0}]
-
-    def result(self) -> Validation:
-        """Score the predictions of all folds together."""
-        truth = self.y[self.tested]
-
-        def score(guesses: Array) -> float:
-            return held_out_score(truth, guesses[self.tested])
-
-        guesses = self.by_size[self.sizes.index(self.n_picks)]
-        return Validation(
-            metric="balanced accuracy" if self.classes else "R²",
-            model="nearest neighbours" if self.model is neighbour_guesses else "linear",
-            n_folds=self.n_folds,
-            score=score(guesses),
-            error=score_error(truth, guesses[self.tested]),
-            all_columns=max(map(score, self.by_all)),
-            baseline=1 / len(np.unique(truth)) if self.classes else score(self.by_guess),
-            sizes=tuple(self.sizes),
-            scores=tuple(map(score, self.by_size)),
-        )
-
-    def _better_model(self, predict: Callable[[Predictor, int], Array], truth: Array) -> Predictor:
-        """Take neighbours only if they lead on the first fold by more than luck would give."""
-        plain, near = (predict(each, self.n_picks) for each in (linear_guesses, neighbour_guesses))
-        lead = held_out_score(truth, near) - held_out_score(truth, plain)
-        return neighbour_guesses if lead > 0.02 + 2 * score_error(truth, plain) else linear_guesses
+def _can_learn(told: Guidance) -> bool:
+    return told.y is None or len(pd.unique(np.asarray(told.y))) > 1

@@ -1,58 +1,48 @@
 """The selection job: from a file to the columns that matter."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from numbers import Integral
 
 import numpy as np
-import pandas as pd
-from rich.console import RenderableType
 from sklearn.base import clone
 
-from clustersift.engine.arrays import Frame, PathLike, PerRow, Seed
-from clustersift.engine.sampling import affordable_rows, stratified_rows
-from clustersift.errors import InputError
-from clustersift.explain.bins import as_column
-from clustersift.explain.selection.explanation import (
-    NamedPicks,
-    SampledTarget,
-    SelectionExplanation,
-)
-from clustersift.explain.wording import json_ready
-from clustersift.jobs.dataset import Dataset, Prepared, TableLike, open_dataset
-from clustersift.jobs.model.models import SelectionModel
-from clustersift.jobs.result import Result
-from clustersift.jobs.selecting.checks import Reselector
-from clustersift.jobs.selecting.picking import pick_from
-from clustersift.measures.scaling import Standardised
-from clustersift.report.terminal import selection_text
-from clustersift.selection.base import Selector
+from clustersift.engine.arrays import Seed
+from clustersift.errors import InputError, option
+from clustersift.jobs.dataset import Dataset, FrameData, TableLike, open_dataset
+from clustersift.jobs.selecting.candidates import dates_and_codes, ignored, set_aside, with_columns
+from clustersift.jobs.selecting.guides import Guides
+from clustersift.jobs.selecting.picking import Encoded, pick_from
+from clustersift.jobs.selecting.result import Fit, SelectionResult
+from clustersift.measures.folds import LaterRows
+from clustersift.selection.base import Columns, Selector
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.selection.structure.estimator import StructureSelector
-from clustersift.tables.columns import CATEGORY, DATE, IDENTIFIER, NUMBER, TARGET
+from clustersift.tables.columns import IDENTIFIER
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.wording import counted, quoted
-
-SAMPLE_ROWS = 10_000
-WIDE_SAMPLE_ROWS = 3_000  # scoring all columns of a wide table takes a rows-by-rows matrix
 
 
 def select_columns(
     table: TableLike,
     target: str | None = None,
-    n_features_to_select: int | float | str = "auto",
+    n_features_to_select: int | float | str | None = None,
     *,
     include: Sequence[str] = (),
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     groups: str | None = None,
-    target_type: str = "auto",
+    time: str | None = None,
+    weight: str | None = None,
+    target_type: str | None = None,
     selector: Selector | None = None,
-    scaling: str = "unless_shared",
-    random_state: Seed = 0,
+    as_published: bool = False,
+    scaling: str | None = None,
+    random_state: Seed = None,
     n_jobs: int | None = None,
-    **reading: Any,
-) -> "SelectionResult":
+    lazy: bool | None = None,
+    **reading: object,
+) -> SelectionResult:
     """Read a table, prepare it, and pick the columns that matter. A category counts as one column.
 
     Parameters
@@ -61,194 +51,117 @@ def select_columns(
     target : str or None, default=None
         The column to predict; of AnnData, also a column of `obs`. Rows that lack it are left out of
         the fit. With None, the picks are those that keep the table's own structure.
-    n_features_to_select : int, fraction or "auto", default="auto"
+    n_features_to_select : int, fraction or "auto", optional
     include : sequence of column names
         Columns to pick first, whatever they add.
-    ignore, roles, scaling
+    ignore, roles
         As for `TablePreparer`.
-    groups : str or None, default=None
+    groups : str, optional
         A column, such as a patient's number, whose rows must share a fold. It is never picked.
-    target_type : "auto", "classes" or "number", default="auto"
-    selector : SeparabilitySelector, StructureSelector or None, default=None
-        It is copied, and takes `n_features_to_select`, `target_type`, `random_state` and `n_jobs`
-        from this call.
-    random_state : int, default=0
-    n_jobs : int or None, default=None
+    time : str, optional
+        A column of dates or numbers. Every score then comes from later rows than the fit saw. It is
+        never picked.
+    weight : str, optional
+        A column that says how much each row counts. It is never picked.
+    target_type : "auto", "classes" or "number", optional
+    selector : SeparabilitySelector or StructureSelector, optional
+        It is copied. Its settings hold unless this call gives `n_features_to_select`,
+        `target_type`, `time`, `random_state` or `n_jobs`. Its `cv`, `estimator` and `scoring` make
+        the reported score. Without one, the size and target type are "auto" and the seed is 0.
+    as_published : bool, default=False
+        Follow the patent's procedure, on numbers that only have their gaps filled.
+    scaling : str, optional
+        As for `TablePreparer`: "unless_shared", or "none" with `as_published`.
+    random_state : int, optional
+    n_jobs : int, optional
+    lazy : bool, optional
+        Whether to read Parquet in parts; by default, if memory would not suffice.
     **reading
         Options of `read_table`, such as `sheet` or `layer`.
     """
-    if not isinstance(target, str | int | None):
-        raise InputError("target must be a column's name. Add the values to the table as a column.")
-    selector = _selector_for(selector, target is not None, target_type).set_params(
-        n_features_to_select=n_features_to_select, random_state=random_state, n_jobs=n_jobs
-    )
+    guides = Guides(target, weight, groups, time)
+    for what, name in guides._asdict().items():
+        if not isinstance(name, str | int | None):
+            raise InputError(
+                f"{what} must be a column's name. Add the values to the table as a column."
+            )
+    selector = _selector_for(selector, guides, as_published)
+    given = {
+        "n_features_to_select": n_features_to_select,
+        "target_type": None if target is None else target_type,
+        "random_state": random_state,
+        "n_jobs": n_jobs,
+    }
+    selector.set_params(**{name: value for name, value in given.items() if value is not None})
     if groups is not None:
         roles = {**(roles or {}), groups: IDENTIFIER}
-    dataset = open_dataset(table, target=target, ignore=ignore, roles=roles, **reading)
-    target = next(iter(dataset.names_with(TARGET)), None)
-    groups = None if groups is None else dataset.find([groups])[0]
-    if groups is not None and groups == target:
-        raise InputError(f"Column {quoted(groups)} cannot be both the target and the groups.")
-    n_usable = len(dataset.used)
-    if isinstance(n_features_to_select, int) and n_features_to_select > n_usable > 0:
+    dataset = open_dataset(table, lazy=lazy, target=target, ignore=ignore, roles=roles, **reading)
+    guides = guides.found_in(dataset)
+    dataset = with_columns(dataset, set_aside(dataset, guides))
+    include = ([include] if isinstance(include, str) else include) or _named(
+        dataset, selector.include
+    )
+    dataset = with_columns(dataset, ignored(dataset, _named(dataset, selector.exclude)))
+    identifiers = dataset.names_with(IDENTIFIER)
+    known, gap_notes = guides.known_rows(dataset)
+    if guides.target is not None and selector.criterion == "ridge":
+        wished = [name for name, role in (roles or {}).items() if role == IDENTIFIER]
+        settled = [*dataset.find(wished), *filter(None, guides)]
+        more = dates_and_codes(known, settled, guides.target, selector.target_type)
+        dataset, known = with_columns(dataset, more), with_columns(known, more)
+    _check_count(selector.n_features_to_select, len(dataset.used))
+    include = _usable(dataset, include)
+    selector.set_params(include=None, exclude=None)
+
+    scaling = scaling or ("none" if as_published else "unless_shared")
+    prepared = known.prepare(TablePreparer(scaling=scaling, n_jobs=selector.n_jobs))
+    encoded = Encoded(prepared, prepared.matrix)
+    if isinstance(known, FrameData):
+        told = guides.values(known.sampled())
+        encoded = Encoded.of(prepared, known.table.rows, told, selector, guides.groups)
+    picks = pick_from(encoded, guides.values(known), selector, include)
+    notes = dataset.preparation_notes(prepared) + [each.note for each in encoded.encoding.encoders]
+    fit = Fit(known, guides, selector, include, picks)
+    return SelectionResult(dataset, prepared, fit, identifiers, notes + gap_notes)
+
+
+def _selector_for(given: Selector | None, guides: Guides, as_published: bool) -> Selector:
+    kind = StructureSelector if guides.target is None else SeparabilitySelector
+    if given is not None and not isinstance(given, kind):
+        case = "Without" if guides.target is None else "With"
+        raise InputError(f"{case} a target, selector must be a {kind.__name__}; got {given!r}.")
+    selector = kind() if given is None else copy(given)
+    if isinstance(getattr(selector, "cv", None), Iterator):  # the folds are needed more than once
+        selector.cv = list(selector.cv)
+    selector = clone(selector)
+    if as_published:
+        published = kind.as_published()
+        selector.set_params(criterion=published.criterion, sample_size=published.sample_size)
+    if guides.weight is not None and selector.criterion != "ridge":
+        raise InputError(f"The patents' procedures have no weights. Leave out {option('weight')}.")
+    if guides.time is not None and guides.target is not None:
+        n_folds = selector.cv if isinstance(selector.cv, Integral) else 5
+        selector.set_params(cv=LaterRows(int(n_folds)))
+    return selector
+
+
+def _named(dataset: Dataset, columns: Columns) -> list[str]:
+    """Read a selector's `include` or `exclude`. Numbers and masks count the used columns."""
+    if columns is None:
+        return []
+    if np.asarray(columns).dtype == bool:
+        columns = np.flatnonzero(columns)
+    used = dict(enumerate(column.name for column in dataset.used))
+    given = np.atleast_1d(np.asarray(columns, object)).tolist()
+    return [dataset.find([used.get(column, column)])[0] for column in given]
+
+
+def _check_count(asked: object, n_usable: int) -> None:
+    if isinstance(asked, int) and asked > n_usable > 0:
         raise InputError(
-            f"{n_features_to_select} columns were asked for, but the table has only "
+            f"{asked} columns were asked for, but the table has only "
             f"{counted(n_usable, 'usable column')}. Ask for fewer."
         )
-    known = dataset if target is None else _rows_with_target(dataset, target)
-    prepared = known.prepare(TablePreparer(scaling=scaling, n_jobs=n_jobs))
-    include = _usable(dataset, [include] if isinstance(include, str) else include)
-    picks = pick_from(
-        prepared,
-        None if target is None else known.column(target),
-        selector,
-        include,
-        None if groups is None or target is None else known.column(groups),
-    )
-    notes = dataset.preparation_notes(prepared)
-    if known.n_rows < dataset.n_rows:
-        lacking = counted(dataset.n_rows - known.n_rows, "row")
-        notes.append(
-            f"Left out of the selection: {lacking} with no value in {quoted(str(target))}."
-        )
-    return SelectionResult(dataset, known, prepared, selector, picks, notes, include, groups)
-
-
-class SelectionResult(Result):
-    """The columns picked from a table.
-
-    Attributes
-    ----------
-    selected : list of str
-        The picks, in order and under the table's own names.
-    n_rows, columns_used, notes
-        `columns_used` are the candidates. `notes` tell every guess, repair and preparation.
-    target : str or None
-    selector, preparer
-        The fitted parts. A matrix has no preparer.
-    """
-
-    CHARTS: ClassVar = {"score": "plot_score_by_size", "picks": "plot_picks"}
-
-    def __init__(
-        self,
-        dataset: Dataset,
-        fitted_on: Dataset,
-        prepared: Prepared,
-        selector: Selector,
-        picks: NamedPicks,
-        notes: Sequence[str],
-        include: Sequence[str],
-        groups: str | None,
-    ) -> None:
-        super().__init__(dataset, prepared.names, notes)
-        self.selected, self.target = (
-            list(picks.columns),
-            next(iter(dataset.names_with(TARGET)), None),
-        )
-        self.selector, self.preparer = selector, prepared.preparer
-        self._fitted_on, self._picks, self._include, self._groups = (
-            fitted_on,
-            picks,
-            include,
-            groups,
-        )
-
-    @cached_property
-    def explanation(self) -> SelectionExplanation:
-        """The validated scores, how often each pick recurs, and leaks, as plain data."""
-        data, width = self._fitted_on.sampled(), len(self.columns_used)
-        has_classes = self.target is not None and self.selector.classes_ is not None
-        strata = np.zeros(data.n_rows, np.intp)
-        if has_classes:
-            strata = pd.factorize(data.column(str(self.target)))[0]
-        most = WIDE_SAMPLE_ROWS if width > WIDE_SAMPLE_ROWS else SAMPLE_ROWS
-        sample = stratified_rows(strata, np.bincount(strata), affordable_rows(most, width))
-        table, target, y = data.shown(sample.rows)[0], None, None
-        if self.target is not None:
-            cells = data.column(self.target).iloc[sample.rows]
-            column = as_column(self.target, cells, CATEGORY if has_classes else NUMBER)
-            y = (
-                sample.labels
-                if has_classes
-                else Standardised.of(column.values[:, None]).pick([0])[:, 0]
-            )
-            target = SampledTarget(column, y, sample.weights * self._fitted_on.n_rows / data.n_rows)
-        groups = None if self._groups is None else data.column(self._groups).to_numpy()[sample.rows]
-        checks = Reselector(
-            table, y, groups, self.preparer, self.selector, self._include, self._picks
-        )
-        return SelectionExplanation(table, target, self._picks, checks, self._fitted_on.n_rows)
-
-    @property
-    def metric(self) -> str | None:
-        """What `score` measures. It, `score` and `baseline` are None without a target."""
-        return getattr(self.explanation.validation, "metric", None)
-
-    @property
-    def score(self) -> float | None:
-        """The cross-validated score, with preparation and selection redone in each fold."""
-        return getattr(self.explanation.validation, "score", None)
-
-    @property
-    def baseline(self) -> float | None:
-        """The score of a trivial guess."""
-        return getattr(self.explanation.validation, "baseline", None)
-
-    @cached_property
-    def model(self) -> SelectionModel:
-        """What `save` writes."""
-        columns = {column.name: column for column in self._dataset.columns}
-        return SelectionModel(
-            tuple(columns[name] for name in self._dataset.names_with(IDENTIFIER)),
-            tuple(columns[name] for name in self.selected),
-            None if self.target is None else columns[self.target],
-        )
-
-    def transform(self, table: TableLike, **reading: Any) -> PerRow:
-        """Give a frame of another table's picked columns."""
-        return self.model.transform(table, **reading)
-
-    def to_frame(self) -> Frame:
-        return self.model.reduce(self._dataset).to_frame()
-
-    def write(self, path: PathLike) -> list[str]:
-        """Write the identifiers, the picks and the target of every row. Gives notes."""
-        return self.model.reduce(self._dataset).write(path)
-
-    def __rich__(self) -> RenderableType:
-        return selection_text(self.explanation, self._source())
-
-    def _draw_page(self) -> str:
-        from clustersift.report.page import selection_page
-
-        aim = "the table's own clusters" if self.target is None else "the target"
-        note = f"Columns were picked one by one, each for what it adds in explaining {aim}."
-        return selection_page(self.explanation, self._source(note))
-
-    def _answer(self) -> dict[str, object]:
-        scores = {"metric": self.metric, "score": self.score, "baseline": self.baseline}
-        return {"selected": self.selected, "target": self.target, **json_ready(scores)}
-
-
-def _selector_for(selector: Selector | None, supervised: bool, target_type: str) -> Selector:
-    kind = SeparabilitySelector if supervised else StructureSelector
-    if selector is not None and not isinstance(selector, kind):
-        case = "With" if supervised else "Without"
-        raise InputError(f"{case} a target, selector must be a {kind.__name__}; got {selector!r}.")
-    selector = kind() if selector is None else clone(selector)
-    return selector.set_params(target_type=target_type) if supervised else selector
-
-
-def _rows_with_target(dataset: Dataset, target: str) -> Dataset:
-    if any(c.name == target and c.spelling.kind == DATE for c in dataset.columns):
-        raise InputError(
-            f"The target {quoted(target)} holds dates. Give a column of classes or numbers."
-        )
-    known = dataset.without_gaps(target)
-    if known.n_rows == 0:
-        raise InputError(f"The target {quoted(target)} is missing in every row. Give another.")
-    return known
 
 
 def _usable(dataset: Dataset, include: Sequence[str]) -> list[str]:

@@ -19,7 +19,9 @@ MOST_PIECES, MOST_VALUES, KNOT_ROWS = 16, 32, 2000
 GRID_BINS, CELL_ROWS = 6, 20
 
 
-def find_bends(residual: Residual, picked: list[int], with_grids: bool = True) -> tuple[list[Bend], list[Grid]]:
+def find_bends(
+    residual: Residual, picked: list[int], with_grids: bool = True
+) -> tuple[list[Bend], list[Grid]]:
     """Give splines and grids that explain part of the residual beyond doubt.
 
     Every column is screened in even bins. The best, and the first picks, are tested in bins of
@@ -193,10 +195,10 @@ def _fill_grid(
     n_first, n_second = table.shape
     sums = np.zeros((n_first, n_second, 3))
     for i in range(len(left)):
-        a, b = np.uint32(first[i]), np.uint32(second[i])
-        sums[a, b, 0] += left[i]
-        sums[a, b, 1] += left[i] ** 2
-        sums[a, b, 2] += shares[i]
+        row, column = np.uint32(first[i]), np.uint32(second[i])
+        sums[row, column, 0] += left[i]
+        sums[row, column, 1] += left[i] ** 2
+        sums[row, column, 2] += shares[i]
     for sweep in range(8):
         lines = sums.transpose((0, 1, 2) if sweep % 2 else (1, 0, 2))
         for a in range(lines.shape[0]):

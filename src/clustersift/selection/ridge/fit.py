@@ -61,7 +61,11 @@ def search_held(rows: HeldRows, plan: Plan, count: int, may_stop: bool = False) 
         moments = Moments(rows.with_shapes(shapes))
         if plan.candidates.are_columns:
             shaped = range(len(plan.candidates.source_of), len(moments.mean))
-            likely = {*search.criterion.taken, *shapes.bent.tolist(), *shapes.pairs.ravel().tolist()}
+            likely = {
+                *search.criterion.taken,
+                *shapes.bent.tolist(),
+                *shapes.pairs.ravel().tolist(),
+            }
             moments.fetch(sorted({*likely, *shaped}))
         search = _search(_criterion(moments, plan, shapes), count, may_stop)
     return search
@@ -129,5 +133,7 @@ def _find_shapes(rows: HeldRows, search: Search) -> Shapes:
         bends, grids = find_bends(residual, picked)
         return Shapes(bends, products, grids)
     # With few rows, terms go only to columns that would otherwise be missed.
-    residual.usable[[j for j, step in zip(picked, single, strict=True) if step.beats_chance]] = False
+    residual.usable[[j for j, step in zip(picked, single, strict=True) if step.beats_chance]] = (
+        False
+    )
     return Shapes(find_bends(residual, [], with_grids=False)[0], products)

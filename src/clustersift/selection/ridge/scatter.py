@@ -5,6 +5,7 @@ Cholesky factor grows by one row for each term taken, and the rest is a rank-one
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,7 +51,10 @@ class RidgeScatter:
     ) -> None:
         self.moments, self.candidates, self.ridge, self.merit = moments, candidates, ridge, merit
         self.shapes, self.barred = shapes, list(barred)
-        self.n_columns, self.n_directions = len(candidates.source_of), max(len(moments.cross) - 1, 1)
+        self.n_columns, self.n_directions = (
+            len(candidates.source_of),
+            max(len(moments.cross) - 1, 1),
+        )
         self.terms_of = {source: list(terms) for source, terms in candidates.wide.items()}
         for term, source in enumerate(candidates.source_of[shapes.bent].tolist(), self.n_columns):
             self.terms_of.setdefault(source, candidates.columns(source)).append(term)
@@ -137,7 +141,9 @@ class RidgeScatter:
                 self._take_term(term, row, removed)
         gain, width = self.explained - before, max(len(self.taken) - first, 1)
         beats_chance = gain > self._chance(width) * unexplained
-        self.steps.append(Step(source, slice(first, len(self.taken)), gain, unexplained, beats_chance))
+        self.steps.append(
+            Step(source, slice(first, len(self.taken)), gain, unexplained, beats_chance)
+        )
         return gain
 
     def fitted_parts(self, rows: HeldRows, count: int | None = None) -> tuple[Array, Array, Array]:
@@ -157,7 +163,7 @@ class RidgeScatter:
 
     def _chance(self, width: int) -> float:
         """Give the most that any source of so many noise terms is likely to gain."""
-        largest = chdtri(width * self.n_directions, 0.05 / self.candidates.count)
+        largest = _largest_chi_square(width * self.n_directions, self.candidates.count)
         return largest / (self.n_directions * self.moments.n_effective * (1 + self.ridge))
 
     def _head_start(self) -> Array | None:
@@ -205,7 +211,10 @@ class RidgeScatter:
         """Credit each source with its best pair: in full if it completes one, else by half."""
         credit = np.zeros(len(self.is_picked), np.float32)
         completes = self.is_picked[self.parents].any(axis=1) | np.equal(*self.parents.T)
-        gains = self.term_gains[self.first_pair :] - self._cost(self.shapes.freedom) / 2 / self.n_directions
+        gains = (
+            self.term_gains[self.first_pair :]
+            - self._cost(self.shapes.freedom) / 2 / self.n_directions
+        )
         shares = (gains / (2 - completes)).astype(np.float32)
         np.maximum.at(credit, self.parents.ravel(), shares.repeat(2))
         return credit
@@ -233,6 +242,11 @@ class RidgeScatter:
         lacking[[j for j in self.moments.known if j < self.n_columns]] = False
         is_known[self.candidates.source_of[lacking]] = False
         return np.where(is_known, gains, np.minimum(gains, OUT_OF_REACH))
+
+
+@lru_cache(maxsize=256)
+def _largest_chi_square(freedom: int, count: int) -> float:
+    return float(chdtri(freedom, 0.05 / count))
 
 
 def _favourites(gains: Array, is_open: Array, count: int) -> list[int]:

@@ -9,7 +9,9 @@ LAST_RESORT = -1.0  # the gain of a copy
 
 
 @compiled
-def extend(factor: Array, first: int, step: int, term: int, correlations: Array, variance: Array) -> None:
+def extend(
+    factor: Array, first: int, step: int, term: int, correlations: Array, variance: Array
+) -> None:
     """Write a term's row of the Cholesky factor. Rows before `first` are already taken out."""
     row, per_deviation = factor[step], np.float32(1 / np.sqrt(variance))
     for j in range(len(row)):

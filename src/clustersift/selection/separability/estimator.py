@@ -77,6 +77,7 @@ class SeparabilitySelector(Selector):
     selected_sources_ : the picks as numbers from `column_sources`, which `groups_` then uses too
     validation_ : `sizes`, held-out `scores` and their `errors`; None if the size was given
     classes_ : the target's classes, or None for a number
+    stray_classes_ : those with too few rows to learn from, which the default leaves out
     preselected_ : "ratio" only: the forward search's picks
     """
 
@@ -139,6 +140,7 @@ class SeparabilitySelector(Selector):
 
         `groups` labels rows that must share a fold. `column_sources` gives each column a number;
         columns with the same number, such as a category's indicators, count as one pick.
+        The patent's procedure drops repeated rows, so of `sample_weight` it heeds only zeros.
         """
         self._check_parameters()
         rng = generator(self.random_state)
@@ -147,7 +149,7 @@ class SeparabilitySelector(Selector):
         weights, size = row_weights(sample_weight, rows), self._sample_size(rows, SAMPLE_ROWS)
         groups = None if groups is None else row_vector("groups", groups, rows)
         sample, stands_for = draw_sample(rows, target, groups, weights, size, rng)
-        self.classes_ = target.classes
+        self.classes_, self.stray_classes_ = target.classes, target.strays
         self.validation_: SizeScores | None = None
         if self.criterion == "ridge":
             candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
@@ -190,7 +192,9 @@ class SeparabilitySelector(Selector):
     ) -> Selection:
         rows, response, y = table.rows, table.response, sample.y
         scaled, weights = table.space.all_points(sample.rows), response.weights(y, len(y))
-        near = HeldRows(Terms(scaled, rows.n_threads), weights * stands_for, response.values(scaled, y))
+        near = HeldRows(
+            Terms(scaled, rows.n_threads), weights * stands_for, response.values(scaled, y)
+        )
         plan = Plan(candidates, ridge_for(self.ridge, len(y), candidates), self.interactions)
         if count := self._count(candidates):
             search = search_held(near, plan, count)
@@ -205,7 +209,11 @@ class SeparabilitySelector(Selector):
     def _search_for_size(
         self, near: HeldRows, sample: Sample, plan: Plan, rng: np.random.Generator
     ) -> tuple[Search, Plan]:
-        most, folds, judge = self._most(plan.candidates), self._folds(sample, rng), self._judge(sample)
+        most, folds, judge = (
+            self._most(plan.candidates),
+            self._folds(sample, rng),
+            self._judge(sample),
+        )
         if self.estimator is None and self.scoring is None:
             search, plan, self.validation_ = size_by_tests(near, plan, most, folds)
             return search, plan

@@ -24,6 +24,13 @@ class Target(NamedTuple):
     classes: Array | None
     counts: Array | None
 
+    @property
+    def strays(self) -> Array:
+        """The classes with too few rows to learn from."""
+        if self.classes is None or self.counts is None:
+            return np.empty(0)
+        return np.asarray(self.classes)[stray_classes(self.counts)]
+
 
 @dataclass(frozen=True)
 class ClassResponse:
@@ -60,8 +67,7 @@ def response_to(target: Target, weights: PerRow | None) -> ClassResponse | Amoun
     Stray classes weigh nothing.
     """
     if target.counts is None:
-        amounts = vector_rows(target.values)
-        return AmountResponse(tame_space(amounts, summarise_columns(amounts)).doubled())
+        return AmountResponse(amount_space(target.values))
     counts = totals = target.counts
     if weights is not None:
         tally = vector_rows(target.values).summarise(_weigh, len(counts), aligned=[weights])
@@ -71,6 +77,12 @@ def response_to(target: Target, weights: PerRow | None) -> ClassResponse | Amoun
     weight_of[kept] = np.minimum(totals.max() / totals[kept], np.sqrt(counts[kept]))
     marks[kept] = np.diag(((weight_of * totals)[kept] / (weight_of @ totals)) ** -0.5)
     return ClassResponse(weight_of, marks[:, 1:] if len(kept) == 2 else marks)
+
+
+def amount_space(values: PerRow) -> Space:
+    """Give the scale of a numeric target, on which its wild values are pulled in."""
+    amounts = vector_rows(values)
+    return tame_space(amounts, summarise_columns(amounts)).doubled()
 
 
 def _weigh(block: Array, weights: Array, n_classes: int) -> Array:

@@ -5,10 +5,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustersift.engine.arrays import Array, MatrixLike, Seed
+from clustersift.engine.arrays import Array, MatrixLike, PerRow, Seed
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import serial_blas
+from clustersift.engine.vectors import row_weights
 from clustersift.kmeans.coreset import draw_coreset
 from clustersift.measures.moments import training_rows
 from clustersift.measures.relevance import LIKELY, column_relevance
@@ -110,11 +111,18 @@ class StructureSelector(Selector):
         return cls(**{"criterion": "modularity", "sample_size": None, **overrides})
 
     @serial_blas()
-    def fit(self, X: MatrixLike, y: object = None, column_sources: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: object = None,
+        column_sources: ArrayLike | None = None,
+        sample_weight: MatrixLike | None = None,
+    ) -> Self:
         """Pick columns; `y` is ignored.
 
         `column_sources` gives each column a number; columns with the same number, such as a
-        category's indicators, count as one pick.
+        category's indicators, count as one pick. Of `sample_weight`, the patent's procedure heeds
+        only zeros.
         """
         self._check_parameters()
         rng = generator(self.random_state)
@@ -122,9 +130,10 @@ class StructureSelector(Selector):
         candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
         count = self._count(candidates)
         space = tame_space(rows, columns)
-        sample, weights = self._sample(rows, space, candidates, rng)
+        given = row_weights(sample_weight, rows)
+        sample, weights = self._sample(rows, given, space, candidates, rng)
         if self.criterion == "ridge":
-            selection = self._search(rows, sample, weights, space, candidates, count, rng)
+            selection = self._search(rows, given, sample, weights, space, candidates, count, rng)
         else:
             selection = self._vote(sample, space, candidates, count, rng)
         self._store(selection, candidates)
@@ -141,13 +150,19 @@ class StructureSelector(Selector):
         check_real("n_bins", self.n_bins, 2, 255)
 
     def _sample(
-        self, rows: Rows, space: Space, candidates: Candidates, rng: np.random.Generator
+        self,
+        rows: Rows,
+        given: PerRow | None,
+        space: Space,
+        candidates: Candidates,
+        rng: np.random.Generator,
     ) -> tuple[LocalRows, Array]:
         """Give the rows to hold, and how many of all the rows each stands for."""
         size = self._sample_size(rows, SAMPLE_ROWS)
         if rows.n_rows <= size:
-            return rows.held(np.arange(rows.n_rows)), np.ones(rows.n_rows)
-        drawn = draw_coreset(rows, size, rng, scale=space.scale * candidates.usable)
+            weights = np.ones(rows.n_rows) if given is None else np.asarray(given)
+            return rows.held(np.flatnonzero(weights)), weights[weights > 0]
+        drawn = draw_coreset(rows, size, rng, given, space.scale * candidates.usable)
         return LocalRows(drawn.points, rows.n_threads), drawn.weights
 
     def _cluster_range(self, n_rows: int) -> tuple[int, int]:
@@ -157,6 +172,7 @@ class StructureSelector(Selector):
     def _search(
         self,
         rows: Rows,
+        given: PerRow | None,
         sample: LocalRows,
         weights: Array,
         space: Space,
@@ -181,8 +197,10 @@ class StructureSelector(Selector):
         plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * evenness))
         length = count or self._most(candidates)
         search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
-        if sample.n_rows < rows.n_rows:
-            search = search_all(StreamedRows(rows, None, None, space, response), plan, search, length)
+        if self._sample_size(rows, SAMPLE_ROWS) < rows.n_rows:
+            search = search_all(
+                StreamedRows(rows, None, given, space, response), plan, search, length
+            )
         return search.selection(count or _enough(search.picks, merits, candidates))
 
     def _vote(

@@ -1,0 +1,150 @@
+"""Held-out scores of each fold's picks, beside all columns and a trivial guess."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clustersift.engine.arrays import Array, Block, dense
+from clustersift.engine.progress import tracked
+from clustersift.engine.rows import LocalRows
+from clustersift.explain.selection.explanation import Validation
+from clustersift.jobs.selecting.picking import Encoded
+from clustersift.jobs.selecting.predictors import Predictor, linear, tree_model
+from clustersift.measures.folds import Fold
+from clustersift.measures.scaling import z_space
+from clustersift.measures.scoring import Judge, held_out_score, score_error, spaced_sizes
+
+SAME_SCORE = 0.002  # trees must lead by more to take the linear model's place
+
+
+class _Picked(NamedTuple):
+    """A fold's picks in its training and test rows, and the place of each column's pick."""
+
+    fold: Fold
+    seen: Array
+    unseen: Array
+    ranks: Array
+
+    def first(self, size: int) -> tuple[Array, Array]:
+        return self.seen[:, self.ranks < size], self.unseen[:, self.ranks < size]
+
+
+class Validator:
+    """Gathers the folds one by one. `y` has class codes or numbers. `judge` is the user's model."""
+
+    def __init__(
+        self, y: Array, weights: Array, n_picks: int, largest: int, judge: Judge | None
+    ) -> None:
+        self.y, self.weights, self.n_picks, self.judge = y, weights, n_picks, judge
+        self.has_classes = y.dtype.kind == "i"
+        self.sizes = sorted({*spaced_sizes(1, largest).tolist(), n_picks})
+        self.picked: list[_Picked] = []
+        self.by_all: dict[Predictor, list[Array]] = {}
+        self.judged_all: list[float] = []
+
+    def add(self, table: Encoded, unseen: Block, fold: Fold, order: Sequence[str]) -> None:
+        """Predict a fold's test rows from all columns, and keep its picks."""
+        seen = table.matrix
+        if self.judge is None:
+            space = z_space(seen)
+            seen, unseen = (space.all_points(LocalRows(part)) for part in (seen, unseen))
+        else:
+            self.judged_all.append(self.judge.score(seen, unseen, fold))
+        self.by_all = self.by_all or {linear: [], tree_model(seen, self.y[fold[0]]): []}
+        for model, found in self.by_all.items():
+            found.append(self._predict(model, seen, unseen, fold))
+        places = [table.positions([name]) for name in order]
+        kept = np.concatenate([np.empty(0, np.intp), *places])
+        ranks = np.repeat(np.arange(len(order)), list(map(len, places)))
+        self.picked.append(_Picked(fold, dense(seen[:, kept]), dense(unseen[:, kept]), ranks))
+
+    def result(self, is_forward: bool) -> Validation:
+        """Score the predictions of all folds together."""
+        _, trees = self.by_all
+        by_picks = {model: self._at_size(model, self.n_picks) for model in self.by_all}
+        lead = self._score(by_picks[trees]) - self._score(by_picks[linear])
+        model = trees if lead > SAME_SCORE else linear
+        sizes = self.sizes if self.judge is None else [self.n_picks]
+        scores = [
+            self._score(by_picks[model] if size == self.n_picks else self._at_size(model, size))
+            for size in tracked("Scoring sizes", sizes, len(sizes))
+        ]
+        found = Validation(
+            metric="balanced accuracy" if self.has_classes else "R²",
+            model="linear" if model is linear else "tree",
+            n_folds=len(self.picked),
+            score=scores[sizes.index(self.n_picks)],
+            error=score_error(*self._pooled(by_picks[model])),
+            all_columns=max(map(self._score, self.by_all.values())),
+            baseline=self._baseline(),
+            sizes=tuple(sizes),
+            scores=tuple(scores),
+            tree_loss=self._score(self.by_all[trees]) - self._score(by_picks[trees]),
+            auc=self._auc(by_picks[model]),
+            on_later_rows=is_forward,
+        )
+        return found if self.judge is None else self._judged(found, self.judge)
+
+    def _judged(self, found: Validation, judge: Judge) -> Validation:
+        """Put the scores of the user's model and metric in the place of our own."""
+        scores = np.array(
+            [
+                [judge.score(*each.first(size), each.fold) for each in self.picked]
+                for size in tracked("Scoring sizes", self.sizes, len(self.sizes))
+            ]
+        )
+        own = scores[self.sizes.index(self.n_picks)]
+        return replace(
+            found,
+            metric=judge.metric,
+            model=judge.model_name,
+            score=float(own.mean()),
+            error=float(own.std() / np.sqrt(max(len(own) - 1, 1))),
+            all_columns=float(np.mean(self.judged_all)),
+            baseline=float(
+                np.mean([judge.score(*each.first(0), each.fold) for each in self.picked])
+            ),
+            sizes=tuple(self.sizes),
+            scores=tuple(scores.mean(axis=1).tolist()),
+            auc=None,
+        )
+
+    def _at_size(self, model: Predictor, size: int) -> list[Array]:
+        return [self._predict(model, *each.first(size), each.fold) for each in self.picked]
+
+    def _predict(self, model: Predictor, seen: Block, unseen: Block, fold: Fold) -> Array:
+        y, weights = self.y[fold[0]], self.weights[fold[0]]
+        if seen.shape[1] and (y != y[0]).any():
+            return model(seen, y, weights, unseen)
+        guess = np.bincount(y, weights) if self.has_classes else np.average(y, weights=weights)
+        return np.array([guess] * len(fold[1]))
+
+    def _pooled(self, predictions: list[Array]) -> tuple[Array, Array, Array]:
+        """Give the truth, the guesses and the weights of all folds' test rows."""
+        rows = np.concatenate([each.fold[1] for each in self.picked])
+        guesses = [each.argmax(axis=1) if self.has_classes else each for each in predictions]
+        return self.y[rows], np.concatenate(guesses), self.weights[rows]
+
+    def _score(self, predictions: list[Array]) -> float:
+        return held_out_score(*self._pooled(predictions))
+
+    def _baseline(self) -> float:
+        trivial = self._at_size(linear, 0)
+        if self.has_classes:
+            return 1 / len(np.unique(self._pooled(trivial)[0]))
+        return self._score(trivial)
+
+    def _auc(self, predictions: list[Array]) -> float | None:
+        """Average over the folds that have both classes, since each has a scale of its own."""
+        from sklearn.metrics import roc_auc_score
+
+        if not (self.has_classes and self.y.max() == 1):
+            return None
+        areas = [
+            roc_auc_score(self.y[test], np.diff(merits)[:, 0], sample_weight=self.weights[test])
+            for merits, ((train, test), *_) in zip(predictions, self.picked, strict=True)
+            if np.ptp(self.y[train]) and np.ptp(self.y[test])
+        ]
+        return float(np.mean(areas)) if areas else None
