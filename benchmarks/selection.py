@@ -8,24 +8,27 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.feature_selection import f_classif
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import balanced_accuracy_score, r2_score
 from sklearn.model_selection import StratifiedKFold
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, kneighbors_graph
 
 from benchmarks.harness.datasets import Data, Labelled, z_scores
 from benchmarks.harness.figures import Figure, geometric_mean
 from benchmarks.harness.timing import footprint, race, timed
-from clustersift import SeparabilitySelector, StructureSelector
+from clustersift import SeparabilitySelector, StructureSelector, TablePreparer, select_columns
+from clustersift.engine.threads import thread_count
 
 SELECTORS = (SeparabilitySelector, StructureSelector)
 MB = 10**6
+TALL_ORDERS = 4
 
 
 def measure_supervised_accuracy(data: Data):
     """Supervised selection: answers"""
-    methods = {"ours": _separability, "fastcan": _fastcan, "F-test": _f_test}
+    methods = {"ours": _separability, "fastcan": _fastcan, "mRMR": _mrmr, "F-test": _f_test}
     detail = [
         {"set": table.name}
         | {name: _supervised(table.z_scored(), f) for name, f in methods.items()}
@@ -34,17 +37,74 @@ def measure_supervised_accuracy(data: Data):
     yield _mean_figure(
         "Supervised selection, accuracy",
         detail,
-        at_least=0.795,
+        at_least=0.82,
         method="wide sets, z-scored; 4 folds with selection inside; 10 and 30 columns; "
         "logistic regression and 5 neighbours",
     )
+
+
+def measure_tall_answers(data: Data):
+    """Supervised selection: tall tables"""
+    found = pd.DataFrame(
+        {"set": name} | _tall(table.sample(frac=1, random_state=seed) if seed else table)
+        for name, table in _tall_sets(data)
+        for seed in range(TALL_ORDERS)
+    )
+    means = found.groupby("set").mean().reset_index()
+    method = (
+        "tall sets through select_columns, on 70% of the rows; LightGBM's balanced accuracy or R² "
+        f"on the rest; {TALL_ORDERS} orders of the rows, the file's own first"
+    )
+    yield _mean_figure(
+        "Supervised selection on tall tables, score",
+        means[["set", "ours", "LightGBM's top"]].to_dict("records"),
+        at_least=means["LightGBM's top"].mean() + 0.015,
+        method=f"{method}; 4 and min(8, d/2) columns; LightGBM's top columns are by gain",
+    )
+    yield Figure(
+        'The largest loss of "auto" beside all columns',
+        means["loss"].max(),
+        at_most=0.03,
+        method=method,
+        detail=means[["set", "loss", "kept"]].to_dict("records"),
+    )
+    yield Figure('The share of the columns that "auto" keeps', means["kept"].mean(), at_most=0.5)
+
+
+def measure_speed_beside_lightgbm(data: Data):
+    """Supervised selection: speed beside LightGBM"""
+    detail = []
+    for name, table in _tall_sets(data):
+        (X, y), preparer = _typed(table), TablePreparer().fit(table.drop(columns="y"))
+        matrix, recipe = preparer.transform(table), preparer.recipe_
+        selector = SeparabilitySelector(min(30, len(recipe.names)), target_type=_kind(y))
+        ours = partial(selector.fit, matrix, y, column_sources=recipe.sources)
+        with warnings.catch_warnings(action="ignore"):  # copies among the picks
+            result = race(ours, partial(_lightgbm(y).fit, X, y))
+        detail.append({"set": name, "ours, s": result.ours.seconds, "ratio": result.speedup})
+    yield Figure(
+        "SeparabilitySelector(30), speed beside one LightGBM fit",
+        geometric_mean(row["ratio"] for row in detail),
+        at_least=5,
+        form="{:.1f}x",
+        method="geometric mean over the tall sets, each side on its own prepared input",
+        detail=detail,
+    )
+
+
+def measure_categories(data: Data):
+    """Supervised selection: many categories"""
+    few, many = (timed(partial(select_columns, _categories(n), "y")).seconds for n in (10, 100))
+    what = "select_columns, 10,000 rows with 100 categories of 50 values"
+    yield Figure(f"{what}, time", many, at_most=9.9, form="{:.1f} s")
+    yield Figure(f"{what}, time beside 10 categories", many / few, at_most=13, form="{:.1f}x")
 
 
 def measure_unsupervised_accuracy(data: Data):
     """Unsupervised selection: answers"""
     method = "50 columns picked from the raw values, then z-scored; 4-fold accuracy of 3 neighbours"
     wide = [_unsupervised(table) for table in data.sets("wide")]
-    yield _mean_figure("Unsupervised selection, accuracy", wide, at_least=0.755, method=method)
+    yield _mean_figure("Unsupervised selection, accuracy", wide, at_least=0.805, method=method)
     for table in data.sets("singlecell"):
         scores = _unsupervised(table)
         yield Figure(
@@ -88,10 +148,8 @@ def measure_speed_beside_mrmr(data: Data):
 
 def measure_speed_beside_mcfs(data: Data):
     """Unsupervised selection: speed beside MCFS"""
-    wide = [table for table in data.sets("wide") if table.X.size >= 3000 * 800]
-    shapes = [(3000, 800), (3000, 1500), (3000, 3000), (3500, 800)]
-    tables = [*wide, *(_generated(*shape) for shape in shapes)]
-    yield _speed("StructureSelector(50)", _structure, "MCFS", _mcfs, tables, 5)
+    tables = list(data.sets("wide"))
+    yield _speed("StructureSelector(50)", _structure, "MCFS", _mcfs, tables, 15)
 
 
 def measure_tall(data: Data):
@@ -135,6 +193,73 @@ def _mcfs(X, y):
     return mcfs(X.copy(), n_selected_features=50, mode="index", n_clusters=len(np.unique(y)))[:50]
 
 
+def _laplacian_score(X):
+    """Rank columns by how little they vary between 5 neighbours, with heat-kernel weights."""
+    links = kneighbors_graph(X, 5, mode="distance")
+    links.data = np.exp(-((links.data / links.data.mean()) ** 2))
+    links = links.maximum(links.T)
+    degrees = np.asarray(links.sum(axis=1)).ravel()
+    centred = X - degrees @ X / degrees.sum()
+    smooth, spread = (centred * (links @ centred)).sum(axis=0), degrees @ centred**2
+    return np.argsort(-smooth / np.where(np.ptp(X, axis=0) > 0, spread, np.inf))[:50]
+
+
+def _tall_sets(data):
+    if data.folder is not None:
+        return [(path.stem, pd.read_parquet(path)) for path in data.files("tall")]
+    X, y = make_friedman1(4000, 16, noise=1, random_state=0)
+    amounts = pd.DataFrame(X).add_prefix("x").assign(y=y)
+    X, y = make_classification(4000, 20, n_informative=5, n_redundant=4, random_state=0)
+    return [("friedman", amounts), ("classes", pd.DataFrame(X).add_prefix("x").assign(y=y))]
+
+
+def _kind(y):
+    return "number" if y.dtype.kind == "f" else "classes"
+
+
+def _typed(table):
+    X = table.drop(columns="y")
+    return X.astype({name: "category" for name in X if X[name].dtype.kind == "O"}), table["y"]
+
+
+def _lightgbm(y):
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    options = {"importance_type": "gain", "verbose": -1, "n_jobs": thread_count(None)}
+    if _kind(y) == "number":
+        return LGBMRegressor(**options)
+    return LGBMClassifier(class_weight="balanced", **options)
+
+
+def _tall(table):
+    (X, y), cut = _typed(table), int(0.7 * len(table))
+    metric = r2_score if _kind(y) == "number" else balanced_accuracy_score
+
+    def score(names):
+        kept = X[[name for name in X if name in names]]
+        return metric(y[cut:], _lightgbm(y).fit(kept[:cut], y[:cut]).predict(kept[cut:]))
+
+    def picks(size):
+        return select_columns(table[:cut], "y", size, target_type=_kind(y)).selected
+
+    top = X.columns[np.argsort(-_lightgbm(y).fit(X[:cut], y[:cut]).feature_importances_)]
+    sizes, auto = (4, min(8, X.shape[1] // 2)), picks("auto")
+    with warnings.catch_warnings(action="ignore"):  # classes that the last rows lack
+        return {
+            "ours": np.mean([score(picks(size)) for size in sizes]),
+            "LightGBM's top": np.mean([score(top[:size]) for size in sizes]),
+            "loss": score(X.columns) - score(auto),
+            "kept": len(auto) / X.shape[1],
+        }
+
+
+def _categories(n_columns):
+    rng = np.random.default_rng(0)
+    codes = rng.integers(50, size=(10_000, n_columns))
+    y = sum(rng.normal(size=50)[codes[:, j]] for j in range(5)) + rng.normal(size=10_000)
+    return pd.DataFrame(np.char.add("v", codes.astype(str))).add_prefix("c").assign(y=y)
+
+
 def _folds(y):
     return StratifiedKFold(4, shuffle=True, random_state=0).split(y, y)
 
@@ -164,6 +289,8 @@ def _unsupervised(table):
     picks = {
         "ours": _structure(table.X, None),
         "random": np.random.default_rng(0).permutation(table.X.shape[1])[:50],
+        "Laplacian score": _laplacian_score(table.X),
+        "Laplacian score on z-scores": _laplacian_score(z_scores(table.X)),
         "top variance": np.argsort(-table.X.var(axis=0))[:50],
     }
     return {"set": table.name} | {name: _neighbours_accuracy(table, p) for name, p in picks.items()}

@@ -124,8 +124,8 @@ class Reselector:
         if self.preparer is None:
             return Encoded(Prepared(cells, self.table.names, None), cells)
         # `clone` would copy the description of every column, which is slow on a wide table.
-        preparer = TablePreparer(**self.preparer.get_params())
-        prepared = Prepared(preparer.fit_transform(cells), self.table.names, preparer)
+        preparer = TablePreparer(**self.preparer.get_params()).fit(cells)
+        prepared = Prepared(preparer.recipe_.transform(cells), self.table.names, preparer)
         if not _can_learn(told):
             return Encoded(prepared, prepared.matrix)
         return Encoded.of(prepared, FrameRows(cells), told, self._in_folds, self.by)

@@ -6,8 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from clustersift.engine.arrays import Array, Block, PerRow, dense
+from clustersift.engine.arrays import Array, Block, PerRow, dense, is_sparse
 from clustersift.engine.frames import FrameRows
 from clustersift.engine.rows import LocalRows
 from clustersift.explain.selection.explanation import NamedPicks
@@ -24,6 +25,8 @@ from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.tables.prepare.recipe import Recipe
+
+SPARSE_WIDTH, SPARSE_RATIO = 500, 10
 
 
 @dataclass(frozen=True)
@@ -43,15 +46,14 @@ class Encoded:
             return cls(prepared, prepared.matrix)
         recipe = prepared.preparer.recipe_
         if not Encoding.is_needed(recipe.columns):
-            return cls(prepared, prepared.matrix)
+            return cls(prepared, _lean(recipe, prepared.matrix))
         values = outcomes(told.y, selector.target_type)
         weights = np.ones(len(values)) if told.weights is None else np.asarray(told.weights, float)
         together = recipe.names if by is None else [by]
         encoding = Encoding.fit(recipe.columns, rows.sample, values, weights, together)
-        if not encoding.encoders:
-            return cls(prepared, prepared.matrix)
         width = len(recipe.sources) + sum(encoder.width for encoder in encoding.encoders)
-        return cls(prepared, rows.matrix(partial(_matrix, recipe, encoding, True), width), encoding)
+        matrix = rows.matrix(partial(_matrix, recipe, encoding, True), width)
+        return cls(prepared, _lean(recipe, matrix), encoding)
 
     @cached_property
     def sources(self) -> Array:
@@ -65,11 +67,18 @@ class Encoded:
         wanted = set(columns)
         return np.flatnonzero(np.array([n in wanted for n in self.prepared.names])[self.sources])
 
+    @property
+    def level_groups(self) -> Array:
+        """Number the matrix's columns such that only one category's indicators share a number."""
+        own = self.prepared.sources
+        return np.append(own, own.max() + 1 + np.arange(len(self.sources) - len(own)))
+
     def unseen(self, cells: pd.DataFrame | Block) -> Block:
         """Give the matrix of other rows."""
         if self.prepared.preparer is None:
             return cells
-        return _matrix(self.prepared.preparer.recipe_, self.encoding, False, cells)
+        matrix = _matrix(self.prepared.preparer.recipe_, self.encoding, False, cells)
+        return sparse.csr_array(matrix) if is_sparse(self.matrix) else matrix
 
 
 def pick_from(
@@ -113,6 +122,12 @@ def plain_shares(
         plan = Plan(candidates, ridge, selector.interactions)
         shares[varying] = search_held(held, plan, len(varying)).picks.gains
     return tuple(shares.tolist())
+
+
+def _lean(recipe: Recipe, matrix: PerRow) -> Block | PerRow:
+    """Store a matrix in memory as sparse if nearly all of it is the indicators' zeros."""
+    is_empty = len(recipe.sources) > max(SPARSE_WIDTH, SPARSE_RATIO * len(recipe.names))
+    return sparse.csr_array(matrix) if is_empty and isinstance(matrix, np.ndarray) else matrix
 
 
 def _matrix(recipe: Recipe, encoding: Encoding, are_seen: bool, frame: pd.DataFrame) -> Array:

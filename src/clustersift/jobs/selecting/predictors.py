@@ -44,6 +44,18 @@ def tree_model(train: Block, y: Array) -> Predictor:
     return _boosted if is_small and has_few_classes and len(y) >= FEWEST_BOOSTED_ROWS else _forest
 
 
+def level_ranks(train: Block, y: Array, groups: Array) -> sparse.csr_array:
+    """Give the matrix that turns each group of indicators into its level's rank by mean target.
+
+    Trees then part many levels in one cut. A group of one column stays as it is.
+    """
+    is_level, factors = np.bincount(groups)[groups] > 1, np.ones(len(groups))
+    levels = train[:, np.flatnonzero(is_level)]
+    means = (y - y.mean()) @ levels / (np.ones(len(y)) @ levels + 1)
+    factors[is_level] = 1 + means.argsort(kind="stable").argsort()
+    return sparse.csr_array((factors, (np.arange(len(groups)), groups)))
+
+
 def _boosted(train: Block, y: Array, weights: Array, test: Block) -> Array:
     """Regress on class indicators too, which a rare class cannot drive to extremes."""
     from sklearn.ensemble import HistGradientBoostingRegressor

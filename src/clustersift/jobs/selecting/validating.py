@@ -11,7 +11,7 @@ from clustersift.engine.progress import tracked
 from clustersift.engine.rows import LocalRows
 from clustersift.explain.selection.explanation import Validation
 from clustersift.jobs.selecting.picking import Encoded
-from clustersift.jobs.selecting.predictors import Predictor, linear, tree_model
+from clustersift.jobs.selecting.predictors import Predictor, level_ranks, linear, tree_model
 from clustersift.measures.folds import Fold
 from clustersift.measures.scaling import z_space
 from clustersift.measures.scoring import Judge, held_out_score, score_error, spaced_sizes
@@ -27,6 +27,12 @@ class _Picked(NamedTuple):
     unseen: Array
     ranks: Array
 
+    @classmethod
+    def of(cls, fold: Fold, seen: Block, unseen: Block, places: list[Array]) -> "_Picked":
+        kept = np.concatenate([np.empty(0, np.intp), *places])
+        ranks = np.repeat(np.arange(len(places)), list(map(len, places)))
+        return cls(fold, dense(seen[:, kept]), dense(unseen[:, kept]), ranks)
+
     def first(self, size: int) -> tuple[Array, Array]:
         return self.seen[:, self.ranks < size], self.unseen[:, self.ranks < size]
 
@@ -41,28 +47,37 @@ class Validator:
         self.has_classes = y.dtype.kind == "i"
         self.sizes = sorted({*spaced_sizes(1, largest).tolist(), n_picks})
         self.picked: list[_Picked] = []
+        self.ranked: list[_Picked] = []  # the same, as trees take them
+        self.trees: Predictor | None = None
         self.by_all: dict[Predictor, list[Array]] = {}
         self.judged_all: list[float] = []
 
     def add(self, table: Encoded, unseen: Block, fold: Fold, order: Sequence[str]) -> None:
         """Predict a fold's test rows from all columns, and keep its picks."""
-        seen = table.matrix
+        seen, y, groups = table.matrix, self.y[fold[0]], table.level_groups
+        places = [table.positions([name]) for name in order]
+        ranked = [seen, unseen]
+        if groups[-1] + 1 < len(groups):
+            ranks = level_ranks(seen, y, groups)
+            ranked = [dense(part @ ranks) for part in ranked]
+        self.trees = self.trees or tree_model(ranked[0], y)
+        self.by_all.setdefault(self.trees, []).append(
+            self._predict(self.trees, ranked[0], ranked[1], fold)
+        )
+        self.ranked.append(
+            _Picked.of(fold, ranked[0], ranked[1], [np.unique(groups[each]) for each in places])
+        )
         if self.judge is None:
             space = z_space(seen)
             seen, unseen = (space.all_points(LocalRows(part)) for part in (seen, unseen))
         else:
             self.judged_all.append(self.judge.score(seen, unseen, fold))
-        self.by_all = self.by_all or {linear: [], tree_model(seen, self.y[fold[0]]): []}
-        for model, found in self.by_all.items():
-            found.append(self._predict(model, seen, unseen, fold))
-        places = [table.positions([name]) for name in order]
-        kept = np.concatenate([np.empty(0, np.intp), *places])
-        ranks = np.repeat(np.arange(len(order)), list(map(len, places)))
-        self.picked.append(_Picked(fold, dense(seen[:, kept]), dense(unseen[:, kept]), ranks))
+        self.by_all.setdefault(linear, []).append(self._predict(linear, seen, unseen, fold))
+        self.picked.append(_Picked.of(fold, seen, unseen, places))
 
     def result(self, is_forward: bool) -> Validation:
         """Score the predictions of all folds together."""
-        _, trees = self.by_all
+        trees, _ = self.by_all
         by_picks = {model: self._at_size(model, self.n_picks) for model in self.by_all}
         lead = self._score(by_picks[trees]) - self._score(by_picks[linear])
         model = trees if lead > SAME_SCORE else linear
@@ -112,7 +127,8 @@ class Validator:
         )
 
     def _at_size(self, model: Predictor, size: int) -> list[Array]:
-        return [self._predict(model, *each.first(size), each.fold) for each in self.picked]
+        folds = self.picked if model is linear else self.ranked
+        return [self._predict(model, *each.first(size), each.fold) for each in folds]
 
     def _predict(self, model: Predictor, seen: Block, unseen: Block, fold: Fold) -> Array:
         y, weights = self.y[fold[0]], self.weights[fold[0]]

@@ -22,6 +22,7 @@ from clustersift.selection.ridge.groups import with_groups
 from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates, Picks
 from clustersift.selection.structure.ensemble import ensemble_response
+from clustersift.selection.structure.far_groups import far_group_columns
 from clustersift.selection.structure.voting import random_runs, search_and_vote
 
 SAMPLE_ROWS = 5000
@@ -183,7 +184,8 @@ class StructureSelector(Selector):
         scaled = space.all_points(sample)
         table = Standardised.of(scaled)
         table = table._replace(scale=table.scale * candidates.usable)
-        evidence, evenness = column_relevance(table, weights, candidates.source_of, rng)
+        evidence, evenness = relevance = column_relevance(table, weights, candidates.source_of, rng)
+        evidence[far_group_columns(table, relevance)] = 1
         # Columns without evidence are picked only when nothing else is left.
         merits = np.maximum(evidence**2, NOISE_MERIT if evidence.max() ** 2 >= LIKELY else 1)
         # A column that is mostly one value says little about most rows.
