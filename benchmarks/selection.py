@@ -149,7 +149,9 @@ def measure_speed_beside_mrmr(data: Data):
 def measure_speed_beside_mcfs(data: Data):
     """Unsupervised selection: speed beside MCFS"""
     tables = list(data.sets("wide"))
-    yield _speed("StructureSelector(50)", _structure, "MCFS", _mcfs, tables, 15)
+    long = [table for table in tables if len(table.X) >= 1000]
+    for which, some in (("1,000 rows and more", long), ("every wide set", tables)):
+        yield _speed(f"StructureSelector(50), {which}", _structure, "MCFS", _mcfs, some, 15)
 
 
 def measure_tall(data: Data):

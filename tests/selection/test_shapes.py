@@ -52,6 +52,18 @@ def test_a_wild_cell_hides_nothing_in_a_wide_table(rng, form):
     assert SeparabilitySelector(1).fit(form(X), y).selected_.tolist() == [2]
 
 
+@pytest.mark.parametrize("kind", [SeparabilitySelector, StructureSelector])
+def test_z_scores_of_counts_are_searched_as_the_dense_matrix_would_be(rng, kind, monkeypatch):
+    y = np.arange(900) % 3
+    X = rng.poisson(0.02 + 0.6 * (np.arange(1200) // 5 == y[:, None]))
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    quick = kind(8).fit(X, y)
+    monkeypatch.setattr("clustersift.selection.storage.MOST_FILLED", 0)
+    literal = kind(8).fit(X, y)
+    assert quick.selected_.tolist() == literal.selected_.tolist()
+    assert quick.scores_ == pytest.approx(literal.scores_, rel=1e-2)
+
+
 def test_a_rare_class_bends_no_column(rng):
     y = np.repeat([0, 1, 2, 3], [700, 600, 12, 8])
     X = rng.normal(size=(len(y), 12))

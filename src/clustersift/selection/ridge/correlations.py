@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block, PerRow
+from clustersift.engine.arrays import Array, Block, PerRow, is_sparse
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Rows
 from clustersift.measures.scaling import Space
@@ -88,6 +88,9 @@ class Moments:
         self.cross *= self._per_sum * np.float32(self.per_spread)
         self.known: dict[int, Array] = {}
         self.is_streamed = isinstance(rows, StreamedRows)
+        self.is_sparse = (
+            is_sparse(rows.terms.columns) if isinstance(rows, HeldRows) else rows.rows.is_sparse
+        )
         # Whether fetching one term costs enough to try several at once.
         self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
         self._plain = None
@@ -105,6 +108,8 @@ class Moments:
         elif wanted:
             numbers = np.array(wanted)
             sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
+            if self.is_sparse:
+                sums -= np.outer(self.mean[numbers] * self.weight, self.mean)
             found = np.ascontiguousarray(sums, np.float32)
             found *= np.outer(self.per_deviation[numbers].astype(np.float32), self._per_sum)
             self.known.update(zip(wanted, found, strict=True))
@@ -159,9 +164,7 @@ def _pair_sums(terms: Terms, weights: Array, _: object, wanted: Array, mean: Arr
     picked = terms.pick(wanted)
     if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
         picked *= weights[:, None]
-        sums = terms.sums(picked)
-        sums -= np.outer(mean, terms.sums(weights[:, None]))
-        return sums
+        return terms.sums(picked)
     # Centring one side centres the product.
     picked -= mean.astype(picked.dtype)
     picked *= weights.astype(picked.dtype)[:, None]

@@ -18,7 +18,9 @@ from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.search import Candidates, Picks, forward_search
 
 FEWEST_ROWS, PRODUCT_ROWS, BEND_ROWS = 60, 4000, 20_000  # for the tests of shapes
-LITTLE, HALF = 0.3, 0.5  # of one direction of the response, explained by straight lines
+LITTLE = 0.3  # of one direction of the response, explained by straight lines
+FEWEST_WIDE_ROWS = 100  # with fewer, no bend stands out among many columns
+TALL = 8  # rows for each source, from which every pick may bend
 LEAST_RIDGE = 1e-4
 MOST_RIDGE = 1.25
 
@@ -111,8 +113,8 @@ def _find_shapes(rows: HeldRows, search: Search) -> Shapes:
     n_rows, n_columns = rows.terms.columns.shape
     sure = sum(step.gain for step in fitted.steps if step.beats_chance)
     sure *= len(fitted.cross)
-    is_tall, may_pair = n_rows >= 2 * candidates.count, n_rows >= n_columns / 4
-    may_bend = is_tall or sure < HALF
+    is_tall, may_pair = n_rows >= TALL * candidates.count, n_rows >= n_columns / 4
+    may_bend = is_tall or (sure < LITTLE and n_rows >= FEWEST_WIDE_ROWS)
     if n_rows < FEWEST_ROWS or not (may_bend or may_pair):
         return Shapes()
 

@@ -1,10 +1,12 @@
 """Scaled columns and their shapes, and the sums over rows that the search takes of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from clustersift.engine.arrays import Array, Block, dense, even_spans, is_sparse, with_values
+from clustersift.engine.arrays import Array, Block, even_spans, is_sparse, with_values
 from clustersift.engine.compiling import compiled
 from clustersift.engine.threads import in_order
 from clustersift.selection.ridge.shapes import Shapes
@@ -33,9 +35,9 @@ class Terms:
         """Give a few terms as a dense matrix."""
         terms, width = np.asarray(terms, np.intp), self.columns.shape[1]
         if self.shaped is None or (is_column := terms < width).all():
-            return dense(take_columns(self.columns, terms))
+            return self._columns(terms)
         picked = self.shaped[np.maximum(terms - width, 0)].astype(self.columns.dtype, copy=False)
-        picked[is_column] = dense(take_columns(self.columns, terms[is_column])).T
+        picked[is_column] = self._columns(terms[is_column]).T
         return picked.T
 
     def sums(self, vectors: Array) -> Array:
@@ -53,14 +55,27 @@ class Terms:
 
     def sums_within(self, groups: list[list[int]], weights: Array, mean: Array) -> Array:
         """Give the centred sums of products among each group's terms, flattened and end to end."""
-        terms = replace(self, columns=self.columns.tocsc()) if is_sparse(self.columns) else self
         roots, sums = np.sqrt(weights).astype(self.columns.dtype)[:, None], []
         for group in groups:
-            picked = terms.pick(group)
+            picked = self.pick(group)
             picked -= mean[group].astype(picked.dtype)
             picked *= roots
             sums.append((picked.T @ picked).ravel())
         return np.concatenate(sums, dtype=np.float64)
+
+    def _columns(self, numbers: Array) -> Array:
+        if isinstance(self.columns, np.ndarray):
+            return take_columns(self.columns, numbers)
+        stored = self._by_column
+        picked = np.zeros((len(numbers), stored.shape[0]), stored.dtype)
+        for row, j in zip(picked, numbers.tolist(), strict=True):
+            span = slice(stored.indptr[j], stored.indptr[j + 1])
+            row[stored.indices[span]] = stored.data[span]
+        return picked.T
+
+    @cached_property
+    def _by_column(self) -> sparse.csc_array:
+        return sparse.csc_array(self.columns)
 
 
 def take_columns(matrix: Block, numbers: Array) -> Block:

@@ -16,16 +16,17 @@ from clustersift.measures.folds import Fold, Splitter
 from clustersift.measures.moments import ColumnSummary, summarise_columns, training_rows
 from clustersift.measures.scoring import Judge, Scorer, SizeScores
 from clustersift.selection.base import Columns, Selection, Selector
+from clustersift.selection.limits import search_space
 from clustersift.selection.ridge.correlations import HeldRows, StreamedRows
 from clustersift.selection.ridge.fit import Plan, Search, ridge_for, search_all, search_held
 from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates
 from clustersift.selection.separability.dkfs import ClassTable, Pruner, quantile_classes
 from clustersift.selection.separability.dkfs_sizes import validated_counts, validated_length
-from clustersift.selection.separability.limits import search_space
 from clustersift.selection.separability.sample import Sample, draw_sample
 from clustersift.selection.separability.sizes import size_by_model, size_by_tests
 from clustersift.selection.separability.targets import read_target, response_to
+from clustersift.selection.storage import cheapest_form
 
 SAMPLE_ROWS = 20_000
 LENGTH_PER_PICK = 4  # the longest published search tried, for each column to select
@@ -145,6 +146,8 @@ class SeparabilitySelector(Selector):
         self._check_parameters()
         rng = generator(self.random_state)
         rows, columns = training_rows(self, X, allow_nan=self.criterion == "ratio")
+        if self.criterion == "ridge" and self.estimator is None:  # a model gets the values given
+            rows, columns = cheapest_form(rows, columns)
         target = read_target(y, rows, self.target_type)
         weights, size = row_weights(sample_weight, rows), self._sample_size(rows, SAMPLE_ROWS)
         groups = None if groups is None else row_vector("groups", groups, rows)
@@ -153,7 +156,7 @@ class SeparabilitySelector(Selector):
         self.validation_: SizeScores | None = None
         if self.criterion == "ridge":
             candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
-            space, response = search_space(rows, columns, sample.rows), response_to(target, weights)
+            space, response = search_space(rows, columns), response_to(target, weights)
             table = StreamedRows(rows, target.values, weights, space, response)
             selection = self._search(table, sample, stands_for, candidates, rng)
         else:

@@ -44,7 +44,8 @@ def size_by_tests(
     if not scores.is_good[count - least]:
         count = scores.smallest_good()
     elif proven.any():
-        plan = plan._replace(barred=tuple(search.picks.sources[~proven].tolist()))
+        others = np.setdiff1d(np.arange(len(plan.candidates.widths)), search.picks.sources[proven])
+        plan = plan._replace(barred=tuple(others.tolist()))
     return search_again(search, plan, count), plan, scores
 
 

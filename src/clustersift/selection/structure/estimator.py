@@ -14,13 +14,14 @@ from clustersift.kmeans.coreset import draw_coreset
 from clustersift.measures.moments import training_rows
 from clustersift.measures.relevance import LIKELY, column_relevance
 from clustersift.measures.scaling import Space, Standardised
-from clustersift.measures.wild import tame_space
 from clustersift.selection.base import Columns, Selection, Selector
+from clustersift.selection.limits import search_space
 from clustersift.selection.ridge.correlations import HeldRows, Moments, StreamedRows
 from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
 from clustersift.selection.ridge.groups import with_groups
 from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates, Picks
+from clustersift.selection.storage import cheapest_form
 from clustersift.selection.structure.ensemble import ensemble_response
 from clustersift.selection.structure.far_groups import far_group_columns
 from clustersift.selection.structure.voting import random_runs, search_and_vote
@@ -128,9 +129,11 @@ class StructureSelector(Selector):
         self._check_parameters()
         rng = generator(self.random_state)
         rows, columns = training_rows(self, X)
+        if self.criterion == "ridge":
+            rows, columns = cheapest_form(rows, columns)
         candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
         count = self._count(candidates)
-        space = tame_space(rows, columns)
+        space = search_space(rows, columns)
         given = row_weights(sample_weight, rows)
         sample, weights = self._sample(rows, given, space, candidates, rng)
         if self.criterion == "ridge":
