@@ -234,6 +234,17 @@ def test_as_published_is_the_patents_procedure_on_the_files_own_numbers(rng, tar
     assert "patent's own criterion" in " ".join(result.explain().split())
 
 
+def test_folds_in_which_no_class_repeats_still_give_a_score(rng):
+    result = select_columns(numbers(rng, 4).assign(y=list("uvwu")), "y")
+    assert result.explanation.validation.near_chance
+
+
+def test_weight_on_one_class_alone_is_refused(rng):
+    table = churn(rng, 60)
+    with pytest.raises(InputError, match="Only one class"):
+        select_columns(table.assign(w=table.left == "no"), "left", weight="w")
+
+
 def test_a_report_is_made_when_transformers_give_frames(rng):
     table = churn(rng, 300)
     with sklearn.config_context(transform_output="pandas"):

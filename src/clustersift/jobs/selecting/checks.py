@@ -126,7 +126,7 @@ class Reselector:
         # `clone` would copy the description of every column, which is slow on a wide table.
         preparer = TablePreparer(**self.preparer.get_params()).fit(cells)
         prepared = Prepared(preparer.recipe_.transform(cells), self.table.names, preparer)
-        if not _can_learn(told):
+        if not self._can_learn(told):
             return Encoded(prepared, prepared.matrix)
         return Encoded.of(prepared, FrameRows(cells), told, self._in_folds, self.by)
 
@@ -134,7 +134,7 @@ class Reselector:
         """Pick `count` columns, or as many as vary in these rows."""
         usable = summarise_columns(as_rows(table.matrix)).varies
         varying = {table.prepared.names[j] for j in np.unique(table.sources[usable])}
-        if not (varying and _can_learn(told)):
+        if not (varying and self._can_learn(told)):
             return ()
         selector = clone(self._in_folds).set_params(n_features_to_select=min(count, len(varying)))
         include = [name for name in self.include if name in varying]
@@ -143,6 +143,10 @@ class Reselector:
         with listening(None), warnings.catch_warnings(action="ignore", category=UserWarning):
             return pick_from(table, told, selector, include).columns
 
-
-def _can_learn(told: Guidance) -> bool:
-    return told.y is None or len(pd.unique(np.asarray(told.y))) > 1
+    def _can_learn(self, told: Guidance) -> bool:
+        """Tell whether a fold's target varies and, of several classes, repeats any."""
+        if told.y is None:
+            return True
+        y = np.asarray(told.y)
+        n_distinct = len(pd.unique(y))
+        return n_distinct > 1 and (self._codes is None or n_distinct < max(len(y), 3))

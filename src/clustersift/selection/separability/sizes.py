@@ -41,12 +41,22 @@ def size_by_tests(
     scores = validate(score_sizes, np.arange(least, length + 1), folds, n_threads)
     proven = proven_picks(rows, search.criterion)
     count = max(int(proven.sum()), least)
-    if not scores.is_good[count - least]:
+    if _is_overruled(scores, count - least):
         count = scores.smallest_good()
     elif proven.any():
         others = np.setdiff1d(np.arange(len(plan.candidates.widths)), search.picks.sources[proven])
         plan = plan._replace(barred=tuple(others.tolist()))
     return search_again(search, plan, count), plan, scores
+
+
+def _is_overruled(scores: SizeScores, at: int) -> bool:
+    """Tell whether a larger size scores an error better, or a smaller one both sizes' errors.
+
+    One far row in one fold can spoil the mean of every larger size, but widens their errors too.
+    """
+    best = int(scores.scores.argmax())
+    lead = scores.scores[best] - scores.scores[at]
+    return not scores.is_good[at] and (best > at or lead > scores.errors[[best, at]].sum())
 
 
 def size_by_model(

@@ -72,6 +72,8 @@ def response_to(target: Target, weights: PerRow | None) -> ClassResponse | Amoun
     if weights is not None:
         tally = vector_rows(target.values).summarise(_weigh, len(counts), aligned=[weights])
         counts, totals = tally[0], tally[1] * tally[0].sum() / tally[1].sum()
+        if np.count_nonzero(counts) < 2:
+            raise InputError("Only one class has rows of weight above 0. Give weight to another.")
     kept = np.flatnonzero((counts > 0) & ~stray_classes(counts))
     weight_of, marks = np.zeros(len(counts)), np.zeros((len(counts), len(kept)))
     weight_of[kept] = np.minimum(totals.max() / totals[kept], np.sqrt(counts[kept]))
