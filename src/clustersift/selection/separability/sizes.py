@@ -17,6 +17,7 @@ from clustersift.selection.ridge.fit import (
 )
 from clustersift.selection.ridge.residual import proven_picks
 
+TRIFLE = 0.01  # of held-out R², for which no sure pick is dropped
 THREADED_CELLS = 2**18  # below this, folds are too quick to gain from threads
 
 
@@ -55,7 +56,7 @@ def _is_overruled(scores: SizeScores, at: int) -> bool:
     One far row in one fold can spoil the mean of every larger size, but widens their errors too.
     """
     best = int(scores.scores.argmax())
-    lead = scores.scores[best] - scores.scores[at]
+    lead = scores.scores[best] - scores.scores[at] - TRIFLE
     return not scores.is_good[at] and (best > at or lead > scores.errors[[best, at]].sum())
 
 
