@@ -119,7 +119,7 @@ def test_a_date_is_picked_for_its_age_or_a_part(rng, part, tmp_path):
     effect = {
         "age": moments.year - 2022,
         "month": 3 * (moments.month == 7),
-        "weekday": 2 * (moments.dayofweek > 4),
+        "weekday": 2 * (moments.day_of_week > 4),
         "hour": 2 * (moments.hour % 12 < 4),
     }[part]
     table = numbers(rng, 1000).assign(placed=moments.round("s"))

@@ -2,7 +2,7 @@
 
 import warnings
 from numbers import Integral, Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -156,7 +156,7 @@ class Selector(SelectorMixin, BaseEstimator):
             return np.flatnonzero(given).tolist()
         position_of = {} if names is None else {name: j for j, name in enumerate(names)}
         positions = []
-        columns: Any = [given] if isinstance(given, (str, Integral)) else given
+        columns = np.array([given] if isinstance(given, (str, Integral)) else list(given), object)
         for column in columns:
             is_number = isinstance(column, Integral) and not isinstance(column, bool)
             if not (0 <= column < self.n_features_in_ if is_number else column in position_of):

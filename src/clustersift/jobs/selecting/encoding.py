@@ -15,7 +15,7 @@ from clustersift.tables.parse.roles import MOST_LEVELS
 from clustersift.tables.parse.values import as_levels, as_numbers
 from clustersift.tables.wording import joined, quoted
 
-CALENDAR = {"month": "month", "day of the month": "day", "weekday": "dayofweek", "hour": "hour"}
+CALENDAR = {"month": "month", "day of the month": "day", "weekday": "day_of_week", "hour": "hour"}
 N_PERIODS = 8
 N_PARTS = 10  # of the rows; each is encoded by the others
 PSEUDO_ROWS = 5  # of average outcome, added to each code

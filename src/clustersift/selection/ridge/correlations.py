@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from clustersift.engine.rows import Rows
 from clustersift.measures.scaling import Space
 from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.ridge.terms import Terms
+
+Summary = TypeVar("Summary")
 
 LARGE_CELLS = 2**20
 FULL_PASSES = 3  # the most that one search makes for correlations between terms
@@ -35,7 +37,7 @@ class HeldRows:
     weights: Array
     values: Array
 
-    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+    def total(self, function: Callable[..., Summary], *shared: object) -> Summary:
         """Apply a summary to the rows."""
         return function(self.terms, self.weights, lambda: self.values, *shared)
 
@@ -59,7 +61,7 @@ class StreamedRows:
     response: Response
     shapes: Shapes = field(default_factory=Shapes)
 
-    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+    def total(self, function: Callable[..., Summary], *shared: object) -> Summary:
         """Add a summary up over the blocks."""
         recipe, aligned = (self.space, self.response, self.shapes), [self.y, self.weights]
         return self.rows.summarise(_on_terms, recipe, function, shared, aligned=aligned)
@@ -132,9 +134,9 @@ def _on_terms(
     y: Array,
     given: Array | None,
     recipe: tuple[Space, Response, Shapes],
-    function: Callable[..., Any],
+    function: Callable[..., Summary],
     shared: tuple,
-) -> Any:
+) -> Summary:
     space, response, shapes = recipe
     terms = Terms(space.points(block)).with_shapes(shapes)
     weights = response.weights(y, block.shape[0]) * (1 if given is None else given)

@@ -1,6 +1,6 @@
 """Supervised selection by class scatter (patent CN106022385A)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -124,9 +124,9 @@ class SeparabilitySelector(Selector):
         self.n_jobs = n_jobs
 
     @classmethod
-    def as_published(cls, **overrides: Any) -> Self:
+    def as_published(cls, **overrides: object) -> Self:
         """Give the patent's procedure: a search on the scatter ratio, then k-means on columns."""
-        return cls(**{"criterion": "ratio", "sample_size": None, **overrides})
+        return cls(criterion="ratio", sample_size=None).set_params(**overrides)
 
     @serial_blas()
     def fit(

@@ -1,6 +1,6 @@
 """Unsupervised selection by an ensemble of k-means runs (patent CN106503731A)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -108,9 +108,9 @@ class StructureSelector(Selector):
         self.n_jobs = n_jobs
 
     @classmethod
-    def as_published(cls, **overrides: Any) -> Self:
+    def as_published(cls, **overrides: object) -> Self:
         """Give the patent's procedure: modularity and information for each run, then a vote."""
-        return cls(**{"criterion": "modularity", "sample_size": None, **overrides})
+        return cls(criterion="modularity", sample_size=None).set_params(**overrides)
 
     @serial_blas()
     def fit(

@@ -1,7 +1,5 @@
 """The procedure of patent CN106503731A: a search for each k-means run, and then a vote."""
 
-from typing import Any
-
 import numpy as np
 
 from clustersift.engine.arrays import Array, dense
@@ -61,7 +59,7 @@ class ModularityAndRelevance:
 def random_runs(rows: LocalRows, sizes: Array, rng: np.random.Generator) -> Array:
     """Run k-means from random rows once for each of `sizes`, and give each run's labels."""
     points = uniform_space(rows.matrix, summarise_columns(rows)).all_points(rows)
-    starts: list[Any] = [rng.choice(rows.n_rows, size, replace=False) for size in sizes]
+    starts = [rng.choice(rows.n_rows, (size,), replace=False) for size in sizes]
 
     def run(start: Array) -> Array:
         return refine_from(points, dense(points[start]))[0]
