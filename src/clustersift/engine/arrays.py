@@ -17,6 +17,7 @@ class Lazy(Protocol):
     def __dask_graph__(self) -> object: ...
     def __getattr__(self, name: str) -> Any: ...
     def __getitem__(self, key: object) -> Any: ...
+    def __array__(self) -> np.ndarray: ...
 
 
 Array: TypeAlias = np.ndarray
@@ -32,6 +33,14 @@ MatrixLike: TypeAlias = ArrayLike | sparse.sparray | Frame
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 PathLike: TypeAlias = str | os.PathLike[str]
 Names: TypeAlias = Sequence[str] | None
+
+
+def made_plain(table: MatrixLike) -> MatrixLike:
+    """Run the query of a polars LazyFrame, and make masked cells NaN. All else stays as it is."""
+    if isinstance(table, np.ma.MaskedArray) and table.dtype.names is None:
+        return np.ma.filled(table.astype(float if table.dtype.kind in "biuf" else object), np.nan)
+    collect = getattr(type(table), "collect", None)
+    return collect(table) if collect else table
 
 
 def is_lazy(data: object) -> TypeGuard[Lazy]:
@@ -64,7 +73,10 @@ def label_means(values: Block, labels: Array, n_labels: int = 0) -> Block:
 
 def unit_rows(vectors: Array) -> Array:
     """Scale each row to length 1."""
-    return vectors / np.maximum(np.sqrt(squared_lengths(vectors)), 1e-300)[:, None]
+    return (
+        vectors
+        / np.maximum(np.sqrt(squared_lengths(vectors)), np.finfo(vectors.dtype).tiny)[:, None]
+    )
 
 
 def squared_lengths(points: Block) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from clustersift.engine.arrays import Array, Block, MatrixLike, is_lazy, is_sparse
+from clustersift.engine.arrays import Array, Block, MatrixLike, is_lazy, is_sparse, made_plain
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import thread_count
 from clustersift.errors import InputError
@@ -77,6 +78,7 @@ def refuse_columns(spoilt: Array, names: Sequence[str] | None) -> None:
 
 def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     """Check an estimator's input, and record or compare its columns' names and count."""
+    X = made_plain(X)
     rows = as_rows(X, estimator.n_jobs, estimator)
     # scikit-learn would load a Dask collection to count its columns, so it gets an empty stand-in.
     if is_lazy(X):
@@ -86,13 +88,19 @@ def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     return rows
 
 
+def is_numeric(dtype: Any) -> bool:
+    """Tell a type of numbers, in NumPy, pandas or polars."""
+    if hasattr(dtype, "kind"):
+        return dtype.kind in "biufc"
+    return dtype.is_numeric() or str(dtype) == "Boolean"
+
+
 def _refuse_text_columns(X: pd.DataFrame) -> None:
     """Name a frame's column that is not numeric, which scikit-learn's own error does not."""
     if not (hasattr(X, "columns") and hasattr(X, "dtypes")):
         return
     for name, dtype in zip(X.columns, X.dtypes, strict=True):
-        numeric = dtype.kind in "biufc" if hasattr(dtype, "kind") else not dtype.is_temporal()
-        if numeric and str(dtype) not in ("String", "Categorical"):
+        if is_numeric(dtype):
             continue
         if is_lazy(X) or getattr(dtype, "kind", "O") != "O" or not _converts(X[name]):
             raise InputError(

@@ -9,6 +9,7 @@ from clustersift.engine.arrays import MatrixLike, PerRow, Seed
 from clustersift.engine.inputs import column_names, new_rows
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.threads import serial_blas
+from clustersift.errors import InputError
 from clustersift.kernel.fitting import KernelChoice, KernelSettings, find_centres, label_rows
 from clustersift.kernel.graph.fit import embed_by_neighbours
 from clustersift.kernel.pca.fit import embed_as_published
@@ -70,6 +71,8 @@ class KernelSwarmClustering(Clusterer):
     n_clusters_ : int
     kernel_description_ : str
         The kernel and width that were used, in plain words.
+    gap_ratio_ : float
+        Near 0 where the neighbour graph falls cleanly into the clusters. NaN for other kernels.
     fitness_history_ : array
         The best sum of distances at the swarm's start and after each of its `n_iter_` steps.
     choice_ : ClusterChoice or None
@@ -142,7 +145,7 @@ class KernelSwarmClustering(Clusterer):
         self.embedding_, self.choice_ = embedded.embedding, embedded.choice
         self.embedding_centers_ = self.assigner_.centres[np.argsort(self.assigner_.numbers)]
         self.n_clusters_, self._n_features_out = self.embedding_centers_.shape
-        self.kernel_description_ = embedded.description
+        self.kernel_description_, self.gap_ratio_ = embedded.description, embedded.gap_ratio
         self.fitness_history_, self.n_iter_ = history, max(len(history) - 1, 1)
         self._warn_of_shortfall(f"there are only {self.n_clusters_} distinct rows{embedded.seen}")
         return self
@@ -182,4 +185,11 @@ class KernelSwarmClustering(Clusterer):
         check_whole("patience", self.patience, 1, also=[None])
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)
+        if self.kernel == "neighbours":
+            for name in ("gamma", "n_components"):
+                if getattr(self, name) is not None:
+                    raise InputError(
+                        f"The neighbour kernel tunes itself, and cannot use {name}. "
+                        "Leave that out, or give a kernel such as kernel='rbf'."
+                    )
         return KernelSettings(*(getattr(self, name) for name in KernelSettings._fields))

@@ -29,8 +29,11 @@ class DaskFrameRows(FrameRows):
         """Wrap a frame or an array."""
         if not hasattr(table, "columns"):
             table = table.to_dask_dataframe(columns=[str(j) for j in range(table.shape[1])])
-        # Otherwise Dask may merge the partitions later, whenever some columns are picked.
-        return cls(table.optimize())
+        # Once some columns are picked, Dask merges partitions, and not alike for every use.
+        fixed = table.optimize()
+        keys = fixed.__dask_keys__()
+        divisions, name = (None,) * (len(keys) + 1), f"fixed-{fixed._name}"
+        return cls(dd.from_graph(fixed.__dask_graph__(), fixed._meta, divisions, keys, name))
 
     @classmethod
     def reading(
@@ -60,7 +63,10 @@ class DaskFrameRows(FrameRows):
             for part, rows, start in zip(self.parts, wanted, self._edges, strict=False)
             if len(rows)
         ]
-        return pd.concat(dask.compute(*parts) or [self.frame._meta]).set_axis(numbers)
+        taken = pd.concat(dask.compute(*parts) or [self.frame._meta]).set_axis(numbers)
+        # Joining parts that hold different categories forgets that they are categories.
+        declared = self.frame._meta.select_dtypes("category")
+        return taken.astype(dict.fromkeys(declared, "category")) if declared.shape[1] else taken
 
     def mapped(self, step: Step) -> FrameRows:
         changed = self.frame.map_partitions(

@@ -6,27 +6,42 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
+import numpy as np
+
+from clustersift.engine.arrays import Array, Block, Frame, PathLike, PerRow
+from clustersift.engine.frames import frame_rows
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
+from clustersift.engine.rows import Rows
+from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.engine.threads import serial_blas
-from clustersift.engine.vectors import label_counts
+from clustersift.engine.vectors import coded, label_counts
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.jobs.model.assigners import AnyAssigner
+from clustersift.report.cluster_findings import unusual_sentence
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
-from clustersift.tables.prepare.surprises import refuse_fractions
+from clustersift.tables.prepare.surprises import (
+    empty_row_notes,
+    refuse_other_percentages,
+    surprises_in,
+    without_empty_rows,
+)
+from clustersift.tables.table import Table
 from clustersift.tables.wording import counted, joined
 from clustersift.tables.write.rows import named_apart, write_rows
+
+ASSESSED_ROWS = 20_000
 
 
 class ClusterModel(Part, frozen=True, tag="clustering"):
     """Gives new rows their clusters. Nothing is refitted: a row's cluster depends on it alone.
 
     `columns` are those that a new table needs. `names` and `sizes` describe the clusters as they
-    were in training. `recipe` is None where the fit took a matrix as it was.
+    were in training. `recipe` is None where the fit took a matrix as it was, and `layer`
+    is the one of AnnData that it took. A row with no value at all gets no cluster, which is -1.
     """
 
     columns: tuple[str, ...]
@@ -34,6 +49,9 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     sizes: tuple[int, ...]
     recipe: Recipe | None
     assigner: AnyAssigner
+    layer: str | None = None
+    unusual_above: float | None = None  # the misfit beyond which a row fits no cluster
+    assigns_empty_rows: bool = False  # as models of format 1 do
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -55,14 +73,16 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     ) -> "AssignedRows":
         """Give a file, frame or matrix its clusters. `reading` is as for `read_table`."""
         known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
-        dataset = open_dataset(table, known=known, **reading)
+        dataset = open_dataset(table, known=known, known_layer=self.layer, **reading)
         if self.recipe is not None:
-            refuse_fractions(self.recipe, dataset.frame(self.columns))
+            refuse_other_percentages(self.recipe, dataset.columns, dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
         names = self.columns if self.recipe is None else self.recipe.output_names
         with serial_blas():
             labels = self.assigner.predict(rows, names)
-        return AssignedRows(dataset, labels, self)
+        if self.recipe and isinstance(dataset.table, Table) and not self.assigns_empty_rows:
+            labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
+        return AssignedRows(dataset, rows, labels, self)
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give each row's cluster, lazily for a lazy table. Surprises in it are warned of."""
@@ -78,6 +98,7 @@ class SelectionModel(Part, frozen=True, tag="selection"):
     identifiers: tuple[Column, ...]
     picks: tuple[Column, ...]
     target: Column | None
+    layer: str | None = None
 
     def __post_init__(self) -> None:
         require(self.picks and len({c.name for c in self._known}) == len(self._known), "columns")
@@ -94,7 +115,9 @@ class SelectionModel(Part, frozen=True, tag="selection"):
         self, table: TableLike, *, n_jobs: int | None = None, **reading: Any
     ) -> "ReducedTable":
         """Reduce a file, frame or matrix. `reading` is as for `read_table`."""
-        return self.reduce(open_dataset(table, known=self._known, **reading))
+        return self.reduce(
+            open_dataset(table, known=self._known, known_layer=self.layer, **reading)
+        )
 
     def transform(self, table: TableLike, **reading: Any) -> PerRow:
         """Give a frame of the picked columns alone, in their own units."""
@@ -116,6 +139,7 @@ class AssignedRows:
     """A table and its rows' clusters."""
 
     dataset: Dataset
+    rows: Rows  # as prepared
     labels: PerRow
     model: ClusterModel
 
@@ -123,26 +147,56 @@ class AssignedRows:
     def surprises(self) -> list[str]:
         """What the table holds that the training rows did not, such as unseen categories."""
         recipe = self.model.recipe
-        return [] if recipe is None else recipe.surprises(self.dataset.frame(recipe.names))
+        if recipe is None:
+            return []
+        frame = frame_rows(self.dataset.frame(recipe.names)).sample
+        empty = [] if self.model.assigns_empty_rows else empty_row_notes(recipe, frame)
+        return surprises_in(recipe, frame, sum(self.model.sizes)) + empty
 
     @property
     def notes(self) -> list[str]:
         """How the table was read, and its surprises."""
-        return [*self.dataset.table.notes, *self.surprises]
+        return [*self.dataset.table.notes, *self._unusual_note, *self.surprises]
+
+    @property
+    def clarity(self) -> PerRow:
+        """How clearly each row belongs to its cluster, from 0 to 1."""
+        return self._assessment[:, 0] * np.greater_equal(self.labels, 0)
+
+    @property
+    def unusual(self) -> PerRow:
+        """Whether each row fits no cluster. A format 1 model cannot tell, and marks none."""
+        bar = self.model.unusual_above
+        return self._assessment[:, 1] > (np.inf if bar is None else bar)
 
     @cached_property
     def sizes(self) -> Array:
         """The number of rows in each cluster."""
-        return label_counts(self.labels, len(self.model.names))
+        return label_counts(coded(_from_one, self.labels), len(self.model.names) + 1)[1:]
 
     def to_frame(self) -> Frame:
         """Give the table with a `cluster` column; of a matrix, the rows' annotations."""
         frame = self.dataset.frame()
         return frame.assign(**named_apart({"cluster": self.labels}, list(frame.columns))[0])
 
-    def write(self, path: PathLike, **more: Any) -> list[str]:
-        """Write every row unchanged, with `cluster` and any further columns. Gives notes."""
+    def write(self, path: PathLike, clarity: bool = False) -> list[str]:
+        """Write every row unchanged, with `cluster` and, if asked, `clarity` and `unusual`."""
+        more = {"clarity": self.clarity.round(3), "unusual": self.unusual} if clarity else {}
         return write_rows(self.dataset.table, path, add={"cluster": self.labels, **more})
+
+    @cached_property
+    def _assessment(self) -> PerRow:
+        return self.rows.per_row(_assess, self.model.assigner, dtype=np.float64, width=2)
+
+    @cached_property
+    def _unusual_note(self) -> list[str]:
+        if self.model.unusual_above is None:
+            return []
+        sample = self.rows.take(
+            uniform_rows(self.rows.n_rows, affordable_rows(ASSESSED_ROWS, self.rows.row_length))
+        )
+        share = np.mean(self.model.assigner.assess(sample)[:, 1] > self.model.unusual_above)
+        return [unusual_sentence(share, sample.shape[0], self.rows.n_rows)] if share else []
 
     def to_dict(self) -> dict[str, object]:
         """Give the answer, ready for JSON."""
@@ -157,7 +211,7 @@ class AssignedRows:
 
     def __repr__(self) -> str:
         n_rows, model = self.dataset.n_rows, self.model
-        lines = [f"{self.dataset.name}: {counted(n_rows, 'row')} assigned", ""]
+        lines = [f"{self.dataset.name}: {counted(self.sizes.sum(), 'row')} assigned", ""]
         lines.append(f"Cluster  {'Rows':>11}  Share  In training  Name")
         for h, size in enumerate(self.sizes):
             now, then = percent(size / n_rows), percent(model.sizes[h] / sum(model.sizes))
@@ -194,6 +248,14 @@ class ReducedTable:
     def __repr__(self) -> str:
         size = f"{counted(self.dataset.n_rows, 'row')}, {counted(len(self.kept), 'column')} kept"
         return printable(f"{self.dataset.name}: {size}: {joined(self.kept, 30)}")
+
+
+def _from_one(labels: Array) -> Array:
+    return labels + 1
+
+
+def _assess(block: Block, assigner: AnyAssigner) -> Array:
+    return assigner.assess(block)
 
 
 def _as_numbers(names: Sequence[str]) -> list[Column]:
