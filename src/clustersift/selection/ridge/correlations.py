@@ -1,16 +1,19 @@
 """The weighted correlations that the default search needs, from a sample or from all rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block, PerRow
+from clustersift.engine.arrays import Array, Block, PerRow, is_sparse
 from clustersift.engine.compiling import compiled
 from clustersift.engine.rows import Rows
 from clustersift.measures.scaling import Space
+from clustersift.selection.ridge.shapes import Shapes
 from clustersift.selection.ridge.terms import Terms
+
+Summary = TypeVar("Summary")
 
 LARGE_CELLS = 2**20
 FULL_PASSES = 3  # the most that one search makes for correlations between terms
@@ -34,17 +37,17 @@ class HeldRows:
     weights: Array
     values: Array
 
-    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+    def total(self, function: Callable[..., Summary], *shared: object) -> Summary:
         """Apply a summary to the rows."""
         return function(self.terms, self.weights, lambda: self.values, *shared)
 
     def part(self, rows: Array) -> "HeldRows":
-        """Give some of the rows, without product terms."""
+        """Give some of the rows, without shapes."""
         return HeldRows(Terms(self.terms.columns[rows]), self.weights[rows], self.values[rows])
 
-    def with_products(self, pairs: Array, centres: Array) -> "HeldRows":
-        """Give the same rows with product terms."""
-        return HeldRows(self.terms.with_products(pairs, centres), self.weights, self.values)
+    def with_shapes(self, shapes: Shapes) -> "HeldRows":
+        """Give the same rows with these shapes' terms."""
+        return HeldRows(self.terms.with_shapes(shapes), self.weights, self.values)
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,15 @@ class StreamedRows:
 
     rows: Rows
     y: PerRow | None
+    weights: PerRow | None
     space: Space
     response: Response
-    pairs: Array
-    centres: Array
+    shapes: Shapes = field(default_factory=Shapes)
 
-    def total(self, function: Callable[..., Any], *shared: Any) -> Any:
+    def total(self, function: Callable[..., Summary], *shared: object) -> Summary:
         """Add a summary up over the blocks."""
-        recipe = (self.space, self.response, self.pairs, self.centres)
-        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=[self.y])
+        recipe, aligned = (self.space, self.response, self.shapes), [self.y, self.weights]
+        return self.rows.summarise(_on_terms, recipe, function, shared, aligned=aligned)
 
 
 class Moments:
@@ -87,6 +90,9 @@ class Moments:
         self.cross *= self._per_sum * np.float32(self.per_spread)
         self.known: dict[int, Array] = {}
         self.is_streamed = isinstance(rows, StreamedRows)
+        self.is_sparse = (
+            is_sparse(rows.terms.columns) if isinstance(rows, HeldRows) else rows.rows.is_sparse
+        )
         # Whether fetching one term costs enough to try several at once.
         self.is_large = isinstance(rows, HeldRows) and rows.terms.columns.size >= LARGE_CELLS
         self._plain = None
@@ -104,10 +110,18 @@ class Moments:
         elif wanted:
             numbers = np.array(wanted)
             sums = self.rows.total(_pair_sums, numbers, self.mean[numbers])
+            if self.is_sparse:
+                sums -= np.outer(self.mean[numbers] * self.weight, self.mean)
             found = np.ascontiguousarray(sums, np.float32)
             found *= np.outer(self.per_deviation[numbers].astype(np.float32), self._per_sum)
             self.known.update(zip(wanted, found, strict=True))
             self.passes_left -= 1
+
+    def within(self, groups: list[list[int]]) -> Array:
+        """Find the correlations among each group's terms in one pass, flattened and end to end."""
+        scales = [np.outer(*[self.per_deviation[group]] * 2).ravel() for group in groups]
+        sums = self.rows.total(_sums_within, groups, self.mean)
+        return sums * np.concatenate(scales) / self.weight
 
     def standardised(self, rows: HeldRows, terms: Array | list[int]) -> tuple[Array, Array]:
         """Give some terms and the response of any rows, on the scale of these moments."""
@@ -116,12 +130,23 @@ class Moments:
 
 
 def _on_terms(
-    block: Block, y: Array, recipe: Any, function: Callable[..., Any], shared: Any
-) -> Any:
-    space, response, pairs, centres = recipe
-    terms = Terms(space.points(block)).with_products(pairs, centres)
-    weights = response.weights(y, block.shape[0])
+    block: Block,
+    y: Array,
+    given: Array | None,
+    recipe: tuple[Space, Response, Shapes],
+    function: Callable[..., Summary],
+    shared: tuple,
+) -> Summary:
+    space, response, shapes = recipe
+    terms = Terms(space.points(block)).with_shapes(shapes)
+    weights = response.weights(y, block.shape[0]) * (1 if given is None else given)
     return function(terms, weights, lambda: response.values(terms.columns, y), *shared)
+
+
+def _sums_within(
+    terms: Terms, weights: Array, _: object, groups: list[list[int]], mean: Array
+) -> Array:
+    return terms.sums_within(groups, weights, mean)
 
 
 def _first_sums(terms: Terms, weights: Array, respond: Callable[[], Array]) -> tuple:
@@ -141,9 +166,7 @@ def _pair_sums(terms: Terms, weights: Array, _: object, wanted: Array, mean: Arr
     picked = terms.pick(wanted)
     if not isinstance(terms.columns, np.ndarray):  # centred afterwards, so that zeros cost nothing
         picked *= weights[:, None]
-        sums = terms.sums(picked)
-        sums -= np.outer(mean, terms.sums(weights[:, None]))
-        return sums
+        return terms.sums(picked)
     # Centring one side centres the product.
     picked -= mean.astype(picked.dtype)
     picked *= weights.astype(picked.dtype)[:, None]
