@@ -27,13 +27,13 @@ and [benchmarks-by-input.md](benchmarks-by-input.md) has the tables behind them.
 | --- | --- | --- | --- | --- | --- |
 """
 METHODS = """\
-The pages are generated: install the `bench` extra and run `python -m benchmarks --data DATA --write`,
-or one section's command. `DATA` is a folder of public sets, which the project does not ship. Its
-`tables/`, `shapes/`, `vectors/`, `counts/`, `text/`, `wide/`, `large/` and `singlecell/` hold `.npz`
-files with classes `y` and a matrix `X`, or CSR's arrays; `mixed/` and `tall/` hold Parquet files with
-a column `y`; and `raw/` holds files as published. Without `--data`, the suites use generated data and
-scikit-learn's bundled sets. ARI is the adjusted Rand index, without rows labelled -1. A ratio of times
-comes from one run, with both sides warm and on the same threads.
+The pages are generated: install the `bench` extra and run `python -m benchmarks --data DATA
+--write`, or one section's command. `DATA` is a folder of public sets, which the project does not
+ship. Its `tables/`, `shapes/`, `vectors/`, `counts/`, `text/`, `wide/`, `large/` and `singlecell/`
+hold `.npz` files with classes `y` and a matrix `X`, or CSR's arrays; `mixed/` and `tall/` hold
+Parquet files with a column `y`; and `raw/` holds files as published. Without `--data`, the suites
+use generated data and scikit-learn's bundled sets. ARI is the adjusted Rand index, without rows
+labelled -1. A ratio of times comes from one run, with both sides warm and on the same threads.
 """
 DETAILS_OPENING = "# Benchmarks by input\n\nThe tables behind [the figures](benchmarks.md).\n"
 _MARK = r"<!-- (\w+\.\w+) -->"

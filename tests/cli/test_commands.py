@@ -86,7 +86,7 @@ def test_every_option_is_offered_and_documented(run, command):
     offered = set(re.findall(r"^  (?:-\w.*, )?(--[a-z-]+)", run(f"{command} --help").out, re.M))
     reading = {"--" + field.name.replace("_", "-") for field in fields(ReadOptions)}
     assert reading <= {option.replace("--no-", "--") for option in offered}
-    manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     assert offered <= set(re.findall(r"--[a-z-]+", manual))
 
 

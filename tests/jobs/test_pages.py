@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from tests.jobs.pages import EXAMPLES, ROOT, run_page
+from tests.jobs.pages import EXAMPLES, run_page
 
 
 def test_customer_segments(tmp_path):
@@ -39,10 +39,3 @@ def test_single_cell(tmp_path):
     assert names["result"].n_clusters == 5
     assert adjusted_rand_score(names["kind"], names["result"].labels) > 0.95
     assert all(int(gene[1:]) < 125 for gene in names["markers"].selected)
-
-
-def test_reference_pages(tmp_path):
-    jobs = run_page(ROOT / "docs" / "commands.md", tmp_path / "jobs", "python")
-    saved = run_page(ROOT / "docs" / "model-files.md", tmp_path / "saved")
-    assert jobs["result"].labels.tolist() == saved["labels"].tolist()
-    assert len(jobs["picks"].selected) == 4

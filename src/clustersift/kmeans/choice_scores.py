@@ -1,4 +1,8 @@
-"""How useful each solution on a k-means path is. docs/choosing-k.md gives the formula."""
+"""How useful each solution on a k-means path is: its silhouette, balance and knee.
+
+The error stops falling fast once every group has a centre, so the knee tells groups from groups of
+groups. A silhouette alone would reward cutting the tail off a skewed cloud.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
