@@ -20,9 +20,9 @@ This page is generated from the docstrings and `--help`. Every name comes from `
 Estimators take arrays, pandas and polars frames and [large data](large-data.md), and never change
 them. They work with `clone`, pickle, `Pipeline`, `GridSearchCV` and `set_output`, after a fork and
 from several threads. A plain call repeats its answer bit for bit, given the same processor type and
-BLAS kernels, on any number of threads. `n_jobs=None` means as many as `OMP_NUM_THREADS` and joblib's
-workers allow. A fault in the input raises `InputError`, a `ValueError`. Fewer clusters than were
-asked for give a `ConvergenceWarning`, and a best k at the edge of the range an `EdgeWarning`.
+BLAS kernels, on any number of threads. `n_jobs=None` means as many as `OMP_NUM_THREADS` and
+joblib's workers allow. A fault in the input raises `InputError`, a `ValueError`. Fewer clusters
+than were asked for give a `ConvergenceWarning`, and a best k at the edge an `EdgeWarning`.
 """
 FIRST = ("cluster_table", "select_columns", "load", "read_table")
 RETURNED = (ClusterResult, SelectionResult, ClusterModel, SelectionModel)

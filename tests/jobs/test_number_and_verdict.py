@@ -52,6 +52,13 @@ def test_a_mixed_continuum_gets_a_few_sizeable_segments():
     assert np.bincount(result.labels).min() >= 18
 
 
+def test_groups_in_categories_of_many_values_are_counted():
+    rng = np.random.default_rng(0)
+    group = rng.integers(5, size=3000)
+    codes = (rng.integers(50, size=(5, 20))[group] + rng.integers(15, size=(3000, 20))) % 50
+    assert ari(group, cluster_table(pd.DataFrame(codes).astype("category")).labels) > 0.98
+
+
 def test_the_kernel_method_finds_about_ten_digits():
     X, digit = load_digits(return_X_y=True)
     model = KernelSwarmClustering("auto").fit(X)

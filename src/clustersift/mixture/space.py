@@ -14,7 +14,7 @@ from clustersift.engine.parts import Part, is_finite, require
 from clustersift.mixture.model import Cells
 from clustersift.mixture.passes import LOG_TAU, warp_cells
 
-MOST_INDICATORS = 12  # for one category
+MOST_INDICATORS, FEWEST_INDICATORS = 600, 12  # in all, and for each category
 
 
 class Warp(Part, frozen=True, tag="warp"):
@@ -111,9 +111,10 @@ class Coding(Part, frozen=True, tag="coding"):
     def common_levels(self) -> Array:
         """The levels that get an indicator in distances. Of two, one says it all."""
         categories = self.categories
+        most = max(MOST_INDICATORS // max(len(self.sizes), 1), FEWEST_INDICATORS)
         order = np.lexsort((-self.shares, categories))
         ranks = np.arange(len(order)) - np.searchsorted(categories, categories)
-        return np.sort(order[ranks < np.where(self.sizes == 2, 1, MOST_INDICATORS)[categories]])
+        return np.sort(order[ranks < np.where(self.sizes == 2, 1, most)[categories]])
 
     def part(self, which: Array) -> "Coding":
         """Give the steps of the columns in a mask."""

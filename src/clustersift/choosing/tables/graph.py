@@ -18,6 +18,7 @@ from clustersift.mixture.search import MixtureSample
 from clustersift.mixture.space import Warp
 
 NUMBER_RANGE = 2.5  # gives a bell-shaped number the deviation of an even yes/no column
+MANY_INDICATORS, MOST_AXES = 200, 20
 MOST_COORDINATES, SAME_UNIT_RATIO = 3, 10
 
 
@@ -71,6 +72,10 @@ def graphs_of(sample: MixtureSample, n_threads: int) -> list[RowGraph]:
     warp, factors = space.numbers, np.sqrt(relevance)
     factors[: warp.width] *= NUMBER_RANGE / np.maximum(np.ptp(numbers, axis=0), 1)
     points = np.c_[numbers, indicators] * factors if factors.size else sample.table
+    if (
+        indicators.shape[1] > MANY_INDICATORS
+    ):  # among so many, chance agreements decide who is nearest
+        points = sample.components[:, :MOST_AXES]
     graphs = [RowGraph(points, sample.weights, warp.times(factors[: warp.width]), n_threads)]
     if 1 < warp.width <= MOST_COORDINATES and not indicators.size:
         cells = sample.block[:, warp.columns]

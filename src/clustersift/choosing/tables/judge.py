@@ -15,7 +15,7 @@ from clustersift.mixture.em import Fit
 from clustersift.mixture.search import MOST_AXES, MixtureSample
 
 BREADTHS = (1, 4, MOST_AXES)
-NATS_PER_MODULARITY = 20
+NATS_PER_MODULARITY = 12
 # Gap ratios. A long even strip, which has no groups, gives 0.25.
 CLEAR_RATIO, FAIR_RATIO = 0.2, 0.85
 MISFIT_NATS = 0.1  # by which a mixture may trail the neighbours' density and still suit the rows
