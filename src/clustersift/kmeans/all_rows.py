@@ -1,21 +1,24 @@
 """Passes over all the rows, after a search on a sample of them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from clustersift.engine.arrays import Array, Block, PerRow
 from clustersift.engine.rows import LocalRows, Rows
-from clustersift.kmeans import passes
 from clustersift.kmeans.assigner import Assigner, numbers_by_size
-from clustersift.kmeans.partition import EMPTY_SHARE, Clusters, Partition, Points
-from clustersift.kmeans.search.path import Level
+from clustersift.kmeans.partition import EMPTY_SHARE, FEW_CLUSTERS, Clusters, Partition, Points
+from clustersift.kmeans.passes.exact import total_rows
+from clustersift.kmeans.search.path import Level, level_between
 from clustersift.measures.scaling import Space
 
 MOST_STREAMED_PASSES = 8
 # Labelling the rows at every k costs k**2 / 2 distances and k bytes a row, so it has limits.
 MOST_LABELLED_LEVELS = 128
 MOST_STORED_LABELS = 2**27
+# On the way to many clusters it would outweigh the search, so it gets only so many multiply-adds.
+MOST_LABELLING_WORK = 2**31
 
 
 class StreamedPartition(Clusters):
@@ -24,6 +27,7 @@ class StreamedPartition(Clusters):
     def __init__(self, rows: Rows, weights: PerRow | None, space: Space, level: Level) -> None:
         super().__init__(level.centres, level.metric, space.dtype)
         self.rows, self.weights, self.space = rows, weights, space
+        self.spherical = space.unit_length
 
     def assign(self) -> None:
         """Add up each cluster's rows."""
@@ -50,19 +54,26 @@ class Model(NamedTuple):
     labels: PerRow | None
 
 
+def filled_path(rows: Rows, path: list[Level]) -> list[Level]:
+    """Add the levels that the search skipped, as far as they can be labelled."""
+    filled, largest = path[:1], _largest_labelled(rows, path)
+    for lower, upper in pairwise(path):
+        skipped = range(len(lower.centres) + 1, min(len(upper.centres), largest + 1))
+        filled += [*(level_between(lower, upper, size) for size in skipped), upper]
+    return filled
+
+
 def label_path(rows: Rows, weights: PerRow | None, space: Space, path: list[Level]) -> list[Model]:
     """Assign all rows at each k in one pass, and number each k's clusters by falling size.
 
     A k past the limits keeps its centres, but has no labels and NaN for a cost.
     """
-    drafts = [_draft(space, level) for level in path]
-    n_early = min(len(path) - 1, MOST_LABELLED_LEVELS)
-    if not rows.is_lazy:
-        n_early = min(n_early, MOST_STORED_LABELS // rows.n_rows)
+    drafts, largest = [draft_model(space, level) for level in path], _largest_labelled(rows, path)
+    n_early = sum(len(level.centres) <= largest for level in path[:-1])
     labelled = [*drafts[:n_early], drafts[-1]]
     places = None
     if not rows.is_lazy:
-        places = np.empty((len(labelled), rows.n_rows), np.min_scalar_type(len(path)))
+        places = np.empty((len(labelled), rows.n_rows), np.min_scalar_type(len(path[-1].centres)))
     aligned = (weights, None if places is None else places.T)
     costs, *sizes = rows.summarise(_label, labelled, aligned=aligned)
     models = []
@@ -76,10 +87,22 @@ def label_path(rows: Rows, weights: PerRow | None, space: Space, path: list[Leve
     return [*models[:-1], *unlabelled, models[-1]]
 
 
-def _draft(space: Space, level: Level) -> Assigner:
+def draft_model(space: Space, level: Level) -> Assigner:
+    """Give a model whose clusters are numbered as the search left them."""
     metric = None if level.metric is None else level.metric.astype(np.float64)
     numbers = np.arange(len(level.centres), dtype=np.int32)
     return Assigner(space, level.centres.astype(np.float64), metric, numbers)
+
+
+def _largest_labelled(rows: Rows, path: list[Level]) -> int:
+    """Give the largest k, short of the last, at which the rows are labelled."""
+    largest = MOST_LABELLED_LEVELS
+    if not rows.is_lazy:
+        largest = min(largest, MOST_STORED_LABELS // rows.n_rows)
+    if len(path[-1].centres) > FEW_CLUSTERS:
+        work = np.cumsum(np.arange(largest) + 24.0) * rows.n_rows * (rows.row_length + 12)
+        largest = np.count_nonzero(work <= MOST_LABELLING_WORK)
+    return largest
 
 
 def _by_size(draft: Assigner, sizes: Array) -> tuple[Assigner, Array]:
@@ -100,7 +123,7 @@ def _exact_sums(
 ) -> tuple[Array, ...]:
     points = Points(space.points(block), weights)
     sums, sizes = np.zeros((n_clusters, points.n_columns)), np.zeros(n_clusters)
-    passes.total_rows(points.packed, points.numbers, labels, points.weights, sums, sizes)
+    total_rows(points.packed, points.numbers, labels, points.weights, sums, sizes)
     return sums, sizes
 
 

@@ -1,11 +1,13 @@
 """A fitted k-means model as plain arrays: all that new rows need."""
 
+from functools import cached_property
+
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block, Names, PerRow, dense
+from clustersift.engine.arrays import Array, Block, Names, PerRow, dense, is_sparse, squared_lengths
 from clustersift.engine.parts import Part, require
 from clustersift.engine.rows import Rows
-from clustersift.kmeans.partition import Points
+from clustersift.kmeans.partition import Expansion, Points
 from clustersift.measures.scaling import Space
 
 
@@ -43,7 +45,7 @@ class Assigner(Part, frozen=True, tag="centres"):
         return rows.per_row(_labels, self, names, dtype=np.int32)
 
     def distances(self, rows: Rows, names: Names = None) -> PerRow:
-        """Give the root of each row's cost in each cluster."""
+        """Give the root of each row's cost in each cluster, or the cosine distance."""
         width = len(self.centres)
         return rows.per_row(_distances, self, names, dtype=rows.dtype, width=width)
 
@@ -53,13 +55,18 @@ class Assigner(Part, frozen=True, tag="centres"):
 
     def nearest(self, points: Points) -> Array:
         """Give each point's centre, by its place in `centres`."""
-        return points.nearest(self.centres, self.metric)
+        form = is_sparse(points.matrix), points.dtype
+        if form not in self._expansions:
+            self._expansions[form] = Expansion.of(points, self.centres, self.metric)
+        return self._expansions[form].nearest(points)
 
     def cost_of(self, points: Points, places: Array) -> float:
         """Add up the points' costs at these centres, in the user's units."""
         centres = self.centres.astype(points.dtype, copy=False)
         metric = None if self.metric is None else self.metric.astype(points.dtype, copy=False)
         total = float(points.weights @ points.costs(places, centres, metric))
+        if self.space.unit_length:  # a row of zeros is as far off as one at right angles
+            total += float(points.weights @ (squared_lengths(points.matrix) == 0))
         return total * self.space.unit * self.space.unit
 
     def exact_points(
@@ -67,6 +74,10 @@ class Assigner(Part, frozen=True, tag="centres"):
     ) -> Points:
         """Give a block's coordinates in float64, whatever type the search worked in."""
         return Points(self.space.doubled().points(block, names), weights)
+
+    @cached_property
+    def _expansions(self) -> dict[tuple[bool, np.dtype], Expansion]:
+        return {}
 
 
 def numbers_by_size(centres: Array, sizes: Array) -> Array:
@@ -96,6 +107,8 @@ def _distances(block: Block, model: Assigner, names: Names) -> Array:
     centres = model.in_public_order(model.centres)
     metric = None if model.metric is None else model.in_public_order(model.metric)
     matrix = points.matrix
+    if model.space.unit_length:
+        return np.clip(1 - matrix @ centres.T, 0, 2)
     if metric is None:
         scaled, own = centres, ((matrix * matrix) @ np.ones(points.n_columns))[:, None]
     else:

@@ -9,7 +9,7 @@ from clustersift.engine.arrays import Array, Block, MatrixLike, dense
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.sampling import affordable_rows, row_lots, uniform_rows
 from clustersift.kmeans.partition import Points
-from clustersift.measures.scaling import Space, middle, round_unit
+from clustersift.measures.scaling import Space, directions, middle, round_unit
 
 PILOT_ROWS = 1024
 N_ANCHORS = 24
@@ -30,18 +30,20 @@ def draw_coreset(
     rng: np.random.Generator,
     sample_weight: MatrixLike | None = None,
     scale: Array | None = None,
+    unit_length: bool = False,
 ) -> Coreset:
     """Draw `size` rows, or take all if there are no more than that.
 
     A row far from a few random anchors is up to `MOST_BOOST` times likelier to be drawn, and
-    stands for that much less. `scale` multiplies the columns in those distances. The draw depends
-    on row numbers alone, so it is the same however the rows are stored and cut.
+    stands for that much less. `scale` multiplies the columns in those distances, and `unit_length`
+    makes them distances between directions. The draw depends on row numbers alone, so it is the
+    same however the rows are stored and cut.
     """
     n_rows = rows.n_rows
     if n_rows <= size:
         weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight)
         return Coreset(np.arange(n_rows), rows.take(np.arange(n_rows)), weights)
-    draw = _pilot(rows, size, rng, scale)
+    draw = _pilot(rows, size, rng, scale, unit_length)
     priorities, indices, weights, chances = rows.summarise(
         _draw_from_block,
         draw,
@@ -71,15 +73,19 @@ class _Draw(NamedTuple):
     seed: int
 
 
-def _pilot(rows: Rows, size: int, rng: np.random.Generator, scale: Array | None) -> _Draw:
+def _pilot(
+    rows: Rows, size: int, rng: np.random.Generator, scale: Array | None, unit_length: bool
+) -> _Draw:
     """Pick the anchors, and see how far from them a usual row lies."""
     count = min(affordable_rows(PILOT_ROWS, 4 * rows.n_columns, 4 * N_ANCHORS), rows.n_rows)
     pilot = dense(rows.take(uniform_rows(rows.n_rows, count, rng)))
     pilot = pilot[rng.permutation(count)]
+    pilot = directions(pilot) if unit_length else pilot
     origin = middle(pilot)
     scale = np.ones(rows.n_columns) if scale is None else np.maximum(scale, 1e-300)
     reach = np.sort(np.abs(pilot - origin) @ scale)
-    space = Space(origin, scale / round_unit(reach[count * 9 // 10] or reach[-1]))
+    unit = round_unit(reach[count * 9 // 10] or reach[-1])
+    space = Space(origin, scale / unit, unit_length=unit_length)
     points = space.points(pilot)
     anchors = points[: min(N_ANCHORS, count // 2)].copy()
     costs = _anchor_costs(points[len(anchors) :], anchors)

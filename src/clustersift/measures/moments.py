@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from clustersift.engine.arrays import Array, Block, MatrixLike
+from clustersift.engine.arrays import Array, Block, MatrixLike, PerRow
 from clustersift.engine.compiling import compiled
 from clustersift.engine.inputs import column_names, refuse_columns, rows_for
-from clustersift.engine.rows import Rows
+from clustersift.engine.rows import LocalRows, Rows
 from clustersift.errors import InputError
 
 
@@ -35,9 +35,9 @@ class ColumnSummary(NamedTuple):
         return np.where(self.deviation > 1e-300, self.deviation, 1.0)
 
 
-def summarise_columns(rows: Rows) -> ColumnSummary:
-    """Describe the columns in one pass."""
-    return rows.summarise(_summarise_block, merge=_merge)
+def summarise_columns(rows: Rows, weights: PerRow | None = None) -> ColumnSummary:
+    """Describe the columns in one pass. Rows of weight 0 are left out, and the others count alike."""
+    return rows.summarise(_summarise_block, aligned=(weights,), merge=_merge)
 
 
 def training_rows(
@@ -55,17 +55,21 @@ def training_rows(
     return rows, columns
 
 
-def _summarise_block(block: Block) -> ColumnSummary:
+def _summarise_block(block: Block, weights: Array | None) -> ColumnSummary:
+    if weights is not None:
+        block = LocalRows(block[weights > 0]).block(slice(0, np.count_nonzero(weights)))
     n_rows, n_columns = block.shape
     mean, deviation, low, high = np.zeros((4, n_columns))
-    if isinstance(block, np.ndarray):
+    if n_rows and isinstance(block, np.ndarray):
         _describe_dense(block, mean, deviation, low, high)
-    else:
+    elif n_rows:
         _describe_sparse(block.data, block.indices, n_rows, mean, deviation, low, high)
     return ColumnSummary(n_rows, mean, deviation, low, high)
 
 
 def _merge(first: ColumnSummary, second: ColumnSummary) -> ColumnSummary:
+    if not (first.n_rows and second.n_rows):
+        return first if first.n_rows else second
     n_rows = first.n_rows + second.n_rows
     share = second.n_rows / n_rows
     with np.errstate(invalid="ignore", over="ignore"):

@@ -25,6 +25,7 @@ class Space(Part, frozen=True, tag="space"):
     """A row x has the coordinates (x - origin) * scale. Costs are reported in `unit`s of them.
 
     `limits` has a row of lower and a row of upper ones, to which cells are pulled in first.
+    With `unit_length`, only a row's direction counts: it is scaled to length 1 before all that.
     """
 
     origin: Array
@@ -32,6 +33,7 @@ class Space(Part, frozen=True, tag="space"):
     unit: float = 1.0
     single: bool = True
     limits: Array | None = None
+    unit_length: bool = False
 
     def __post_init__(self) -> None:
         for values in (self.origin, self.scale):
@@ -56,6 +58,8 @@ class Space(Part, frozen=True, tag="space"):
     def points(self, block: Block, names: Sequence[str] | None = None) -> Block:
         """Give a block's coordinates. `names` serve the error on NaN and infinity."""
         require(block.shape[1] == len(self.scale), "columns")
+        if self.unit_length:
+            block = directions(block, names)
         if isinstance(block, np.ndarray):
             points = np.empty(block.shape, self.dtype)
             if not _shift_and_scale(read_only(block), self.origin, *self._steps, points):
@@ -131,6 +135,18 @@ def single(points: Block) -> Block:
     return Space(np.zeros(points.shape[1]), np.ones(points.shape[1])).points(points)
 
 
+def directions(block: Block, names: Sequence[str] | None = None) -> Block:
+    """Scale each row to length 1, whatever its units. A row of zeros stays as it is."""
+    if isinstance(block, np.ndarray):
+        values, starts = block.ravel(), np.arange(len(block) + 1) * block.shape[1]
+    else:
+        values, starts = block.data, block.indptr.astype(np.intp)
+    scaled = np.empty(len(values), values.dtype)
+    if not _to_unit_length(read_only(values), starts, scaled):
+        refuse_bad_values(block, names)
+    return with_values(block, scaled) if is_sparse(block) else scaled.reshape(block.shape)
+
+
 def middle(rows: Block) -> Array:
     """Give the median of some of the rows: an origin that no wild cell can drag away."""
     some = dense(rows[:: -(-rows.shape[0] // MEDIAN_ROWS)])
@@ -185,3 +201,23 @@ def _scale_stored(
         n_far += not abs(value) < farthest
         values[at] = max(min(value, high[j]), low[j])
     return n_far == 0
+
+
+@compiled
+def _to_unit_length(values: Array, starts: Array, scaled: Array) -> bool:
+    """Fill `scaled`, and say whether every value was finite."""
+    is_finite = True
+    for i in range(len(starts) - 1):
+        row, out = values[starts[i] : starts[i + 1]], scaled[starts[i] : starts[i + 1]]
+        # Squares of the values as given may overflow or vanish.
+        size = square = 0.0
+        for j in range(len(row)):
+            size += abs(np.float64(row[j])) * 2.0**-20
+        is_finite &= size < np.inf
+        factor = 2.0**-20 / size if size > 1e-310 else 0.0
+        for j in range(len(row)):
+            square += (row[j] * factor) ** 2
+        stretch = 1 / np.sqrt(square) if square > 0 else 0.0
+        for j in range(len(row)):
+            out[j] = row[j] * factor * stretch
+    return is_finite

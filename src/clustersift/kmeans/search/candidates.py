@@ -6,7 +6,7 @@ from clustersift.engine.arrays import Array, dense, even_spans
 from clustersift.engine.compiling import compiled
 from clustersift.engine.threads import in_order
 from clustersift.kmeans.partition import Partition, Points
-from clustersift.kmeans.passes import candidate_gains
+from clustersift.kmeans.passes.products import candidate_gains
 from clustersift.measures.axes import axes_of_rows
 
 EXACT_BATCH = 256

@@ -32,7 +32,7 @@ class Solution(NamedTuple):
     error: float
 
 
-# Gives a refined partition with one more cluster.
+# Gives a refined partition with more clusters.
 Step = Callable[[Solution], Partition]
 
 
@@ -42,9 +42,9 @@ def measured(partition: Partition) -> Solution:
     return Solution(partition, costs, float(partition.points.weights @ costs))
 
 
-def one_cluster(points: Points) -> Partition:
+def one_cluster(points: Points, near: bool = False) -> Partition:
     """Put all rows in one cluster, about their centroid."""
-    partition = Partition(points, np.zeros((1, points.n_columns)))
+    partition = Partition(points, np.zeros((1, points.n_columns)), near=near)
     refine(partition, to_means(0), 1)
     return partition
 
@@ -56,19 +56,38 @@ class Level(NamedTuple):
     metric: Array | None = None
 
 
+def level_between(lower: Level, upper: Level, n_clusters: int) -> Level:
+    """Give a level that a step skipped: the one before it, and the first centres that it added.
+
+    A centre that is then the nearest of just one later centre, as after halving, becomes that one.
+    """
+    n_lower = len(lower.centres)
+    both = np.concatenate([lower.centres, upper.centres])
+    picks = np.r_[:n_lower, 2 * n_lower : n_lower + min(n_clusters, len(upper.centres))]
+    owners = Points(upper.centres).nearest(both[picks])
+    sole = np.flatnonzero(np.bincount(owners)[owners] == 1)
+    picks[owners[sole]] = n_lower + sole
+    if lower.metric is None or upper.metric is None:
+        return Level(both[picks])
+    return Level(both[picks], np.concatenate([lower.metric, upper.metric])[picks])
+
+
 def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], Solution]:
-    """Add one cluster at a time. Give every level and the last solution.
+    """Take steps until there are `n_clusters`. Give the level after each, and the last solution.
 
     The path ends early when no row is left to part from its centre.
     """
     solution = measured(start)
     path = [Level(start.centres, start.metric)]
-    missing = n_clusters - len(start.centres)
-    for _ in tracked("Adding clusters", range(missing), missing):
-        if solution.error == 0:
+    sizes = range(len(start.centres) + 1, n_clusters + 1)
+    for size in tracked("Adding clusters", sizes, len(sizes)):
+        if len(path[-1].centres) >= size:
+            continue
+        grown = step(solution) if solution.error > 0 else solution.partition
+        if len(grown.centres) < size:
             break
-        solution = measured(step(solution))
-        path.append(Level(solution.partition.centres, solution.partition.metric))
+        solution = measured(grown)
+        path.append(Level(grown.centres, grown.metric))
     return path, solution
 
 
@@ -117,7 +136,7 @@ def _swap(solution: Solution, count: int, at_random: bool, rng: np.random.Genera
     n_candidates = 2 * count if at_random else N_CANDIDATES + 4 * count
     new = promising_centres(partition, costs, count, n_candidates, rng)
     grown = _with_more(solution, new, SWAP_TOL, RANDOM_SWAP_ITER if at_random else GROWN_ITER, rng)
-    losses = grown.losses()
+    losses = grown.losses(grown.costs())
     if at_random:
         losses *= rng.lognormal(0, 0.5, len(losses))
     n_extra = len(grown.centres) - len(partition.centres)
@@ -149,7 +168,7 @@ def _with_more(
     return min(grown, halved, key=lambda option: measured(option).error)
 
 
-def _least_useful(centres: Array, losses: Array, count: int) -> list[int]:
+def _least_useful(centres: Array, losses: Array, count: int) -> Array:
     """Pick the centres of least loss, but spare each one's nearest neighbour: it gains rows."""
     gone = [int(losses.argmin())]
     while len(gone) < count:
@@ -157,7 +176,7 @@ def _least_useful(centres: Array, losses: Array, count: int) -> list[int]:
         gaps[gone] = losses[gone] = np.inf
         losses[gaps.argmin()] = np.finfo(float).max
         gone.append(int(losses.argmin()))
-    return gone
+    return np.array(gone)
 
 
 @serial_blas()

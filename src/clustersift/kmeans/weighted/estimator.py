@@ -1,16 +1,16 @@
 """`WeightedGlobalKMeans`."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from clustersift.engine.arrays import PerRow, Seed
+from clustersift.engine.arrays import MatrixLike, PerRow, Seed
 from clustersift.engine.parameters import check_choice, check_real
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
-from clustersift.kmeans.coreset import Coreset, draw_coreset
+from clustersift.kmeans.coreset import Coreset
 from clustersift.kmeans.estimator import KMeansEstimator
-from clustersift.kmeans.search.fit import Found, Settings, sample_size
+from clustersift.kmeans.search.fit import Found, Settings, draw_sample, stands_for_all
 from clustersift.kmeans.search.path import N_CANDIDATES
 from clustersift.kmeans.weighted.fit import (
     Weighting,
@@ -37,6 +37,9 @@ class WeightedGlobalKMeans(KMeansEstimator):
         With "auto", the best k up to `max_clusters`, or 1 if the rows form no groups.
     max_clusters : int, default=20
         The largest k that "auto" tries.
+    init : array of shape (n_centres, n_columns) or None, default=None
+        Centres to refine in place of a search, in the columns' own units. The search adds those
+        that are missing from `n_clusters`.
     beta : float in (1, 20] or None, default=None
         The patent's exponent. Near 1, a cluster's tightest column takes all the weight. None is
         the mildest rule: weights in inverse proportion to variance.
@@ -85,6 +88,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
         n_clusters: int | str = 8,
         *,
         max_clusters: int = 20,
+        init: MatrixLike | None = None,
         beta: float | None = None,
         shrinkage: float = 0.05,
         standardize: bool = True,
@@ -99,6 +103,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
     ) -> None:
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
+        self.init = init
         self.beta = beta
         self.shrinkage = shrinkage
         self.standardize = standardize
@@ -112,9 +117,9 @@ class WeightedGlobalKMeans(KMeansEstimator):
         self.n_jobs = n_jobs
 
     @classmethod
-    def as_published(cls, **overrides: Any) -> Self:
+    def as_published(cls, **overrides: object) -> Self:
         """Give the estimator set to the patent's procedure, whose search takes quadratic time."""
-        published: dict[str, Any] = {
+        published: dict[str, object] = {
             "beta": 1.8,
             "shrinkage": 0.0,
             "standardize": False,
@@ -124,7 +129,7 @@ class WeightedGlobalKMeans(KMeansEstimator):
             "tol": 0.0,
             "atol": 1e-3,
         }
-        return cls(**(published | overrides))
+        return cls().set_params(**(published | overrides))
 
     def _search(
         self,
@@ -136,17 +141,19 @@ class WeightedGlobalKMeans(KMeansEstimator):
     ) -> Found:
         check_real("beta", self.beta, 1, 20, above=True, also=[None])
         check_real("shrinkage", self.shrinkage, 0, 1)
+        check_real("tol", self.tol, 0)
         check_real("atol", self.atol, 0)
         for name in ("standardize", "screen", "weighted_search"):
             check_choice(name, getattr(self, name), [True, False])
 
         scale = 1 / columns.units if self.standardize else None
-        sample = draw_coreset(rows, sample_size(rows, settings), rng, weights, scale)
+        sample = draw_sample(rows, weights, settings, rng, scale)
         weighting = self._weighting(sample, columns, rng)
         self._rule = weighting.rule
         search = search_with_weights if self.weighted_search else search_then_weigh
         found = search(sample, weighting, settings, rows.n_threads, int(rng.integers(2**62)))
-        if len(sample.indices) == rows.n_rows and not found.space.single:
+        is_exact = len(sample.indices) == rows.n_rows and not found.space.single
+        if is_exact or stands_for_all(len(sample.indices), rows, settings):
             return found
         return refine_weights_on_all(rows, weights, found, weighting, self.max_iter)
 
@@ -169,8 +176,8 @@ class WeightedGlobalKMeans(KMeansEstimator):
         rule = WeightRule(self.beta, shrinkage, relevance, variance)
         return Weighting(space, rule, self.tol, self.atol)
 
-    def _publish(self, models: list[Model]) -> None:
-        assigner, self.objective_, _ = models[-1]
+    def _publish(self, models: dict[int, Model]) -> None:
+        assigner, self.objective_, _ = models[max(models)]
         assert assigner.metric is not None
         self.feature_weights_ = self._rule.feature_weights(
             assigner.in_public_order(assigner.metric)

@@ -19,7 +19,7 @@ from clustersift.measures.scaling import Space
 
 START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
 LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER, LEVEL_ITER = 1000, 30, 2
-SAMPLE_ITER = 30
+SAMPLE_ITER, MANY_CLUSTERS_ITER = 30, 4
 # With fewer clusters, two starts already try what a swap of centres would.
 FEWEST_TO_SWAP = 4
 # Rounding must not decide between two starts.
@@ -67,7 +67,11 @@ def search_with_weights(
         grown.assign()
         return grown
 
-    start = Partition(points, one_cluster(points).centres, even)
+    if settings.init is None:
+        start = Partition(points, one_cluster(points).centres, even)
+    else:
+        start = Partition(points, space.points(settings.init), even.repeat(len(settings.init), 0))
+        steps.append(refine(start, weighting.update(), settings.max_iter))
     start.assign()
     path, _ = grow(start, n_clusters, step)
     return Found(space, path, steps[-1], choice)
@@ -94,16 +98,19 @@ def search_then_weigh(
     single = plain.space.single and weighting.rule.beta is None
     space = weighting.space if single else weighting.space.doubled()
     points = Points(space.points(few.points), few.weights, n_threads)
-    best = _weighed(points, plain, weighting, settings.max_iter)
-    squashed = few._replace(points=_squashed(space.doubled().points(few.points)))
-    second = search_sample(squashed, Space(0 * factors, factors), settings, n_threads, seed)
-    if len(second.path) == len(plain.path):
-        other = _weighed(points, second, weighting, settings.max_iter)
-        best = other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
+    max_iter = min(settings.max_iter, MANY_CLUSTERS_ITER if settings.in_batches else np.inf)
+    best = _weighed(points, plain, weighting, max_iter)
+    if settings.init is None and not settings.in_batches:
+        squashed = few._replace(points=_squashed(space.doubled().points(few.points)))
+        second = search_sample(squashed, Space(0 * factors, factors), settings, n_threads, seed)
+        if len(second.path) == len(plain.path):
+            other = _weighed(points, second, weighting, max_iter)
+            best = other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
     last, n_iter, _ = best
     if len(few.indices) < len(sample.indices):
-        partition = Partition(Points(space.points(sample.points), sample.weights, n_threads), *last)
-        n_iter = refine(partition, weighting.update(), min(settings.max_iter, SAMPLE_ITER))
+        points = Points(space.points(sample.points), sample.weights, n_threads)
+        partition = Partition(points, *last, near=settings.in_batches)
+        n_iter = refine(partition, weighting.update(), min(max_iter, SAMPLE_ITER))
         last = Level(partition.centres, partition.metric)
 
     fewer = thinned(few, max(LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER * n_clusters), rng, screened.scale)
@@ -141,9 +148,9 @@ class _Weighed(NamedTuple):
 
 def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: int) -> _Weighed:
     """Refine an unweighted solution with weights."""
-    n_clusters = len(start.path)
+    n_clusters = len(start.path[-1].centres)
     metric = np.repeat(weighting.rule.even_metric(), n_clusters, axis=0)
-    partition = Partition(points, np.zeros_like(metric), metric)
+    partition = Partition(points, np.zeros_like(metric), metric, near=start.solution.partition.near)
     partition.impose(start.solution.partition.labels)
     weighting.update()(partition)
     n_iter = refine(partition, weighting.update(), max_iter)
@@ -158,7 +165,7 @@ def _weighed_levels(points: Points, path: list[Array], weighting: Weighting) -> 
     levels = []
     for centres in tracked("Weighing columns", path, len(path)):
         metric = np.repeat(weighting.rule.even_metric(), len(centres), axis=0)
-        partition = Partition(points, centres, metric)
+        partition = Partition(points, centres, metric, near=True)
         refine(partition, weighting.update(), LEVEL_ITER)
         levels.append(Level(partition.centres, partition.metric))
     return levels
