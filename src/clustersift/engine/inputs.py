@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -28,10 +29,12 @@ def as_rows(
         if array.ndim != 2 or array.shape[1] == 0:
             raise InputError(f"X must be a table with 1 column or more; got shape {array.shape}.")
         return DaskRows(array, n_threads)
-    with _as_input_error():
-        matrix = check_array(
-            X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X"
-        )
+    matrix = X.to_numpy() if _is_plain_frame(X) else X
+    if not _is_plain_matrix(matrix):
+        with _as_input_error():
+            matrix = check_array(
+                X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X"
+            )
     if matrix.dtype.kind not in "biuf":
         matrix = matrix.astype(np.float64)
     if is_sparse(matrix):
@@ -78,6 +81,9 @@ def refuse_columns(spoilt: Array, names: Sequence[str] | None) -> None:
 def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     """Check an estimator's input, and record or compare its columns' names and count."""
     rows = as_rows(X, estimator.n_jobs, estimator)
+    is_nameless = _is_plain_matrix(X) and column_names(estimator) is None
+    if not reset and is_nameless and rows.n_columns == estimator.n_features_in_:
+        return rows
     # scikit-learn would load a Dask collection to count its columns, so it gets an empty stand-in.
     if is_lazy(X):
         X = X._meta if hasattr(X, "columns") else np.empty((0, rows.n_columns))
@@ -99,6 +105,18 @@ def _refuse_text_columns(X: pd.DataFrame) -> None:
                 f"Column {name!r} holds {dtype} values, not numbers. "
                 "Drop it, or turn the table into numbers with TablePreparer."
             )
+
+
+def _is_plain_frame(X: object) -> TypeGuard[pd.DataFrame]:
+    return type(X) is pd.DataFrame and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes
+    )
+
+
+def _is_plain_matrix(X: Block) -> bool:
+    """Tell what `check_array` would pass as it is. That takes longer than to label a few rows."""
+    is_plain = type(X) in (np.ndarray, sparse.csr_array, sparse.csr_matrix)
+    return is_plain and len(X.shape) == 2 and min(X.shape) > 0 and X.dtype.kind in "biuf"
 
 
 def _converts(column: pd.Series) -> bool:

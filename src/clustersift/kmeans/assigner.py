@@ -4,11 +4,24 @@ from functools import cached_property
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block, Names, PerRow, dense, is_sparse, squared_lengths
+from clustersift.engine.arrays import (
+    Array,
+    Block,
+    Names,
+    Packed,
+    PerRow,
+    is_sparse,
+    read_only,
+    squared_lengths,
+)
 from clustersift.engine.parts import Part, require
-from clustersift.engine.rows import Rows
+from clustersift.engine.rows import LocalRows, Rows
 from clustersift.kmeans.partition import Expansion, Points
+from clustersift.kmeans.passes import products
 from clustersift.measures.scaling import Space
+
+# So few multiply-adds take less time than to hold BLAS to one thread, and it would use no more.
+SLIGHT_WORK = 2**17
 
 
 class Assigner(Part, frozen=True, tag="centres"):
@@ -42,6 +55,11 @@ class Assigner(Part, frozen=True, tag="centres"):
 
     def predict(self, rows: Rows, names: Names = None) -> PerRow:
         """Give each row's cluster."""
+        if (
+            isinstance(rows, LocalRows)
+            and rows.n_rows * rows.row_length * len(self.centres) <= SLIGHT_WORK
+        ):
+            return _labels(rows.block(slice(0, rows.n_rows)), self, names)
         return rows.per_row(_labels, self, names, dtype=np.int32)
 
     def distances(self, rows: Rows, names: Names = None) -> PerRow:
@@ -55,10 +73,7 @@ class Assigner(Part, frozen=True, tag="centres"):
 
     def nearest(self, points: Points) -> Array:
         """Give each point's centre, by its place in `centres`."""
-        form = is_sparse(points.matrix), points.dtype
-        if form not in self._expansions:
-            self._expansions[form] = Expansion.of(points, self.centres, self.metric)
-        return self._expansions[form].nearest(points)
+        return self._expansion(points.packed, points.dtype).nearest(points)
 
     def cost_of(self, points: Points, places: Array) -> float:
         """Add up the points' costs at these centres, in the user's units."""
@@ -75,9 +90,56 @@ class Assigner(Part, frozen=True, tag="centres"):
         """Give a block's coordinates in float64, whatever type the search worked in."""
         return Points(self.space.doubled().points(block, names), weights)
 
+    def places(self, block: Block, names: Names = None) -> Array:
+        """Give the centre of each row as the user has it, by its place in `centres`."""
+        if not self._shifts_in_passing(block):
+            return self.nearest(Points(self.space.points(block, names)))
+        block, places = read_only(block), np.empty(len(block), np.int32)
+        _, _, factors, offsets = self._expansion(block, self.space.dtype)
+        if products.nearest_centres(block, self._shift, factors, offsets, places):
+            doubtful = np.flatnonzero(places < 0)
+            places[doubtful] = self.nearest(Points(self.space.points(block[doubtful], names)))
+        return places
+
+    def block_distances(self, block: Block, names: Names = None) -> Array:
+        """As `distances`, for one block."""
+        if self.space.unit_length:
+            cosines = self.exact_points(block, names=names).matrix @ self.centres.T
+            return np.clip(1 - cosines, 0, 2)[:, np.argsort(self.numbers)]
+        if self._shifts_in_passing(block):
+            packed, shift = read_only(block), self._shift
+        else:
+            packed, shift = self.exact_points(block, names=names).packed, None
+        centres, metric, *expanded = self._expansion(packed, np.dtype(np.float64), public=True)
+        found, unit = np.empty((block.shape[0], len(centres)), block.dtype), float(self.space.unit)
+        if products.distances_to_centres(packed, shift, *expanded, unit, found):
+            rows, clusters = np.divmod(np.flatnonzero(found < 0), len(centres))
+            doubtful, at = np.unique(rows, return_inverse=True)
+            points = self.exact_points(block[doubtful], names=names)
+            costs = points.costs(clusters.astype(np.int32), centres, metric, at)
+            found[rows, clusters] = np.sqrt(costs) * unit
+        return found
+
+    def _shifts_in_passing(self, block: Block) -> bool:
+        """Tell whether a pass can work out the coordinates itself, which spares it a copy."""
+        require(block.shape[1] == self.n_columns, "columns")
+        return not (is_sparse(block) or self.space.unit_length or self.space.limits is not None)
+
+    def _expansion(self, packed: Packed, dtype: np.dtype, public: bool = False) -> Expansion:
+        form = type(packed), dtype, public
+        if form not in self._expansions:
+            order = np.argsort(self.numbers) if public else slice(None)
+            metric = None if self.metric is None else self.metric[order]
+            self._expansions[form] = Expansion.of(packed, self.centres[order], metric, dtype)
+        return self._expansions[form]
+
     @cached_property
-    def _expansions(self) -> dict[tuple[bool, np.dtype], Expansion]:
+    def _expansions(self) -> dict[tuple[type, np.dtype, bool], Expansion]:
         return {}
+
+    @cached_property
+    def _shift(self) -> Array:
+        return np.array([self.space.origin, self.space.scale])
 
 
 def numbers_by_size(centres: Array, sizes: Array) -> Array:
@@ -89,34 +151,14 @@ def numbers_by_size(centres: Array, sizes: Array) -> Array:
     return np.argsort(ranked).astype(np.int32)
 
 
-def _places(block: Block, model: Assigner, names: Names) -> Array:
-    return model.nearest(Points(model.space.points(block, names)))
-
-
 def _labels(block: Block, model: Assigner, names: Names) -> Array:
-    return model.numbers.take(_places(block, model, names))
+    return model.numbers.take(model.places(block, names))
 
 
 def _total_cost(block: Block, weights: Array | None, model: Assigner, names: Names) -> float:
-    places = _places(block, model, names)
+    places = model.places(block, names)
     return model.cost_of(model.exact_points(block, weights), places)
 
 
 def _distances(block: Block, model: Assigner, names: Names) -> Array:
-    points = model.exact_points(block, names=names)
-    centres = model.in_public_order(model.centres)
-    metric = None if model.metric is None else model.in_public_order(model.metric)
-    matrix = points.matrix
-    if model.space.unit_length:
-        return np.clip(1 - matrix @ centres.T, 0, 2)
-    if metric is None:
-        scaled, own = centres, ((matrix * matrix) @ np.ones(points.n_columns))[:, None]
-    else:
-        scaled, own = metric * centres, dense((matrix * matrix) @ metric.T)
-    costs = dense(matrix @ (-2 * scaled.T))
-    costs += own
-    costs += (scaled * centres).sum(axis=1)
-    # Expanded squares lose a short distance in their rounding, so those are measured again.
-    rows, clusters = np.divmod(np.flatnonzero(costs < 1e-5 * own), len(centres))
-    costs[rows, clusters] = points.costs(clusters.astype(np.int32), centres, metric, rows)
-    return np.multiply(np.sqrt(costs, out=costs), model.space.unit, out=costs)
+    return model.block_distances(block, names)

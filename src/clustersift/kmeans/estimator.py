@@ -116,9 +116,7 @@ class KMeansEstimator(Clusterer, ABC):
         """Check `init`, and give it as float64."""
         if self.init is None:
             return None
-        wanted = (
-            f"init must be None, or up to n_clusters finite centres of {rows.n_columns} columns"
-        )
+        wanted = f"init must hold up to n_clusters finite centres of {rows.n_columns} columns"
         if self.n_clusters == "auto":
             raise InputError('init cannot be used with n_clusters="auto". Give a number.')
         try:

@@ -83,7 +83,7 @@ class Points:
 
     def nearest(self, centres: Array, metric: Array | None = None) -> Array:
         """Give each row's cheapest cluster."""
-        return Expansion.of(self, centres, metric).nearest(self)
+        return Expansion.of(self.packed, centres, metric, self.dtype).nearest(self)
 
 
 class Expansion(NamedTuple):
@@ -95,16 +95,16 @@ class Expansion(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of(cls, points: Points, centres: Array, metric: Array | None) -> Self:
+    def of(cls, packed: Packed, centres: Array, metric: Array | None, dtype: np.dtype) -> Self:
         """Write the costs as a matrix product."""
-        centres = np.array(centres, points.dtype, order="C")
-        metric = centres[:0] if metric is None else np.array(metric, points.dtype, order="C")
-        return cls(centres, metric, *products.expansion(points.packed, centres, metric))
+        centres = np.array(centres, dtype, order="C")
+        metric = centres[:0] if metric is None else np.array(metric, dtype, order="C")
+        return cls(centres, metric, *products.expansion(packed, centres, metric))
 
     def nearest(self, points: Points) -> Array:
         """Give each row's cheapest cluster. Ties go to the first."""
         labels = np.empty(points.n_rows, np.int32)
-        if products.nearest_centres(points.packed, self.factors, self.offsets, labels):
+        if products.nearest_centres(points.packed, None, self.factors, self.offsets, labels):
             exact.settle_close_calls(points.packed, self.centres, self.metric, labels)
         return labels
 

@@ -36,7 +36,7 @@ class ColumnSummary(NamedTuple):
 
 
 def summarise_columns(rows: Rows, weights: PerRow | None = None) -> ColumnSummary:
-    """Describe the columns in one pass. Rows of weight 0 are left out, and the others count alike."""
+    """Describe the columns in one pass. Rows of weight 0 are left out; the rest count alike."""
     return rows.summarise(_summarise_block, aligned=(weights,), merge=_merge)
 
 

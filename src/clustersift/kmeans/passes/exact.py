@@ -270,7 +270,7 @@ def halve_clusters(
     """Cut each cluster in two. Set the halves' means, the fall in cost, and each row's side.
 
     Cluster h has the rows order[edges[h]:edges[h + 1]], whose mean is centres[h]. The power method
-    turns the direction of its costliest row towards its longest axis, and 2-means goes on from there.
+    turns the direction of its costliest row towards its longest axis, and 2-means takes over.
     """
     axis, sums, sizes = np.empty(centres.shape[1]), np.empty((1, centres.shape[1])), np.empty(1)
     probe, plain = centres[:1].copy(), centres[:0]

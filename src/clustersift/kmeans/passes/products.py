@@ -8,47 +8,103 @@ from clustersift.engine.compiling import by_layout, compiled
 TILE_ROWS, FEWEST_TILE_ROWS, TILE_CELLS = 256, 128, 2**16
 # Up to this width, a row is too short for a loop of its own.
 NARROW = 12
+# BLAS first repacks the rows, which takes longer than to multiply them by a few centres.
+MOST_WITHOUT_BLAS = 64
 # Expanded squares carry about this many roundings. Closer calls are left to `exact`.
 ROUNDINGS = 32
+LEAST_SOUND_COST = 1e-5  # in float64, as a share of the centre's squared length
 
 
 def _dense_products(
-    points: Packed, rows: Array, factors: Array, tile: Array, out: Array, norms: Array
+    points: Packed,
+    shift: Array | None,
+    rows: Array,
+    factors: Array,
+    tile: Array,
+    out: Array,
+    norms: Array,
 ) -> None:
     """Set out[h, t] to factors[h] times row t, followed by its squares if `factors` is that wide.
 
     `norms` gets the rest of the row's cost: its squared length, or 0 if `out` has the squares.
+    With a `shift`, row x stands for (x - shift[0]) * shift[1].
     """
     count, n_columns, width = len(rows), points.shape[1], factors.shape[1]
+    kind = tile.dtype.type
     norms[:count] = 0
     if n_columns <= NARROW:
         columns = tile[: width * count].reshape(width, count)
         for j in range(n_columns):
             for t in range(count):
-                columns[j, t] = points[np.uintp(rows[t]), j]
-            squares = columns[n_columns + j] if width > n_columns else norms
-            kept = tile.dtype.type(width == n_columns)
-            for t in range(count):
-                squares[t] = (squares[t] if kept else kept) + columns[j, t] * columns[j, t]
-        np.dot(factors, columns, out)
+                columns[j, t] = _shifted(points[np.uintp(rows[t]), j], shift, j)
+            if width > n_columns:
+                for t in range(count):
+                    columns[np.uintp(n_columns + j), t] = columns[j, t] * columns[j, t]
+            else:
+                for t in range(count):
+                    norms[t] += columns[j, t] * columns[j, t]
+        _times_columns(factors, columns, out)
         return
     gathered = tile[: count * width].reshape(count, width)
     for t in range(count):
-        i, norm = np.uintp(rows[t]), tile.dtype.type(0)
+        i, norm = np.uintp(rows[t]), kind(0)
         if width > n_columns:
             for j in range(n_columns):
-                gathered[t, j] = points[i, j]
-                gathered[t, np.uintp(n_columns + j)] = points[i, j] * points[i, j]
+                value = gathered[t, j] = kind(_shifted(points[i, j], shift, j))
+                gathered[t, np.uintp(n_columns + j)] = value * value
         else:
             for j in range(n_columns):
-                value = gathered[t, j] = points[i, j]
+                value = gathered[t, j] = kind(_shifted(points[i, j], shift, j))
                 norm += value * value
             norms[t] = norm
-    np.dot(factors, gathered.T, out)
+    if len(factors) <= min(width // 2, MOST_WITHOUT_BLAS):
+        _times_rows(factors, gathered, out)
+    else:
+        np.dot(factors, gathered.T, out)
+
+
+@compiled
+def _times_rows(factors: Array, rows: Array, out: Array) -> None:
+    """Set `out` to factors @ rows.T, four rows by two centres at a time. The last ones repeat."""
+    last = len(rows) - 1
+    for t in range(0, len(rows), 4):
+        u, v, w = min(t + 1, last), min(t + 2, last), min(t + 3, last)
+        a, b, c, d = rows[t], rows[u], rows[v], rows[w]
+        for g in range(0, len(factors), 2):
+            h = min(g + 1, len(factors) - 1)
+            p, q = factors[g], factors[h]
+            ap = bp = cp = dp = aq = bq = cq = dq = out.dtype.type(0)
+            for j in range(len(a)):
+                x, y = p[j], q[j]
+                ap, bp, cp, dp = ap + a[j] * x, bp + b[j] * x, cp + c[j] * x, dp + d[j] * x
+                aq, bq, cq, dq = aq + a[j] * y, bq + b[j] * y, cq + c[j] * y, dq + d[j] * y
+            out[g, t], out[g, u], out[g, v], out[g, w] = ap, bp, cp, dp
+            out[h, t], out[h, u], out[h, v], out[h, w] = aq, bq, cq, dq
+
+
+@compiled
+def _times_columns(factors: Array, columns: Array, out: Array) -> None:
+    """Set `out` to factors @ columns, four columns at a time. Past the last, factors are 0."""
+    last, zero = len(columns) - 1, out.dtype.type(0)
+    for j in range(0, len(columns), 4):
+        u, v, w = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+        a, b, c, d = columns[j], columns[u], columns[v], columns[w]
+        for h in range(len(factors)):
+            p, q = factors[h, j], factors[h, u] if u > j else zero
+            r, s = factors[h, v] if v > u else zero, factors[h, w] if w > v else zero
+            for t in range(len(a)):
+                out[h, t] = (out[h, t] if j else zero) + p * a[t] + q * b[t] + r * c[t] + s * d[t]
+
+
+@compiled
+def _shifted(value: float, shift: Array | None, column: int) -> float:
+    if shift is None:
+        return value
+    return (value - shift[0, column]) * shift[1, column]
 
 
 def _sparse_products(
-    points: Packed, rows: Array, factors: Array, tile: Array, out: Array, norms: Array
+    points: Packed, shift: None, rows: Array, factors: Array, tile: Array, out: Array, norms: Array
 ) -> None:
     values, columns, starts, n_columns = points
     products = np.empty(len(out), out.dtype)
@@ -166,8 +222,10 @@ def _offer(
 
 
 @compiled
-def nearest_centres(points: Packed, factors: Array, offsets: Array, labels: Array) -> int:
-    """Set each row's cheapest cluster, or -1 where that is a close call, and count those."""
+def nearest_centres(
+    points: Packed, shift: Array | None, factors: Array, offsets: Array, labels: Array
+) -> int:
+    """Set each row's cheapest cluster, or -1 if that is a close call or not finite. Count those."""
     tile, length = _tile(points, factors)
     buffer, norms = np.empty(len(offsets) * length, tile.dtype), np.empty(length, tile.dtype)
     least, nearest = np.empty((2, length), tile.dtype), np.empty((2, length), np.int32)
@@ -175,13 +233,40 @@ def nearest_centres(points: Packed, factors: Array, offsets: Array, labels: Arra
     for start in range(0, len(labels), length):
         rows = np.arange(start, min(start + length, len(labels)))
         products = buffer[: len(offsets) * len(rows)].reshape(len(offsets), len(rows))
-        _products(points, rows, factors, tile, products, norms)
+        _products(points, shift, rows, factors, tile, products, norms)
         _two_least(products, offsets, norms, least, nearest)
         for t in range(len(rows)):
             is_close = least[0, t] == -np.inf
             labels[np.uintp(start + t)] = -1 if is_close else nearest[0, t]
             n_close += is_close
     return n_close
+
+
+@compiled
+def distances_to_centres(
+    points: Packed, shift: Array | None, factors: Array, offsets: Array, unit: float, out: Array
+) -> int:
+    """Set the root of each row's cost in each cluster, in `unit`s.
+
+    One that is lost in the rounding of expanded squares, or not finite, gets -1. Count those.
+    """
+    tile, length = _tile(points, factors)
+    buffer, norms = np.empty(len(offsets) * length, tile.dtype), np.empty(length, tile.dtype)
+    n_lost = 0
+    for start in range(0, len(out), length):
+        rows = np.arange(start, min(start + length, len(out)))
+        products = buffer[: len(offsets) * len(rows)].reshape(len(offsets), len(rows))
+        _products(points, shift, rows, factors, tile, products, norms)
+        for h, offset in enumerate(offsets):
+            for t in range(len(rows)):
+                cost = products[h, t] + norms[t] + offset
+                is_sound = (cost >= LEAST_SOUND_COST * offset) & (cost < np.inf)
+                products[h, t] = np.sqrt(abs(cost)) * unit if is_sound else -1.0
+                n_lost += not is_sound
+        for t in range(len(rows)):
+            for h in range(len(offsets)):
+                out[np.uintp(start + t), h] = products[h, t]
+    return n_lost
 
 
 @compiled
@@ -217,9 +302,9 @@ def assign_rows(
     """Move each row that is due to its cheapest cluster. Ties go to the first.
 
     A row is due once its own centre and its runner-up have together travelled farther than its
-    slack. Each group g from `first` to `stop` holds the rows order[edges[g]:edges[g + 1]], and picks
-    among the clusters choices[g], or among all if there are no `choices`. Gives the number of rows that were due;
-    those that moved or are close calls; their former labels; and where each group's begin.
+    slack. Each group g from `first` to `stop` holds the rows order[edges[g]:edges[g + 1]], and
+    picks among the clusters choices[g], or among all if there are no `choices`. Gives how many rows
+    were due; those that moved or are close calls; their former labels; and each group's first.
     """
     all_factors, all_offsets = factors, offsets = expansion(points, centres, metric)
     chosen = np.arange(len(centres)).astype(np.int32)
@@ -246,7 +331,7 @@ def assign_rows(
                     for j in range(factors.shape[1]):
                         factors[at, j] = all_factors[h, j]
             products = buffer[: len(offsets) * count].reshape(len(offsets), count)
-            _products(points, due[:count], factors, tile, products, norms)
+            _products(points, None, due[:count], factors, tile, products, norms)
             _two_least(products, offsets, norms, least, nearest)
             for t in range(count):
                 i, margin = np.uintp(due[t]), least[0, t]
@@ -274,7 +359,7 @@ def candidate_gains(
     for start in range(0, len(rows), length):
         count = min(length, len(rows) - start)
         products = buffer[: len(candidates) * count].reshape(len(candidates), count)
-        _products(points, rows[start : start + count], factors, tile, products, room)
+        _products(points, None, rows[start : start + count], factors, tile, products, room)
         for t in range(count):
             room[t], share[t] = costs[start + t] - room[t], weights[start + t]
         for h in range(len(candidates)):
@@ -305,7 +390,7 @@ def offer_centres(
     for start in range(0, len(costs), length):
         rows = np.arange(start, min(start + length, len(costs)))
         products = buffer[: len(new) * len(rows)].reshape(len(new), len(rows))
-        _products(points, rows, factors, tile, products, room)
+        _products(points, None, rows, factors, tile, products, room)
         own, rival, left, cost = labels[start:], rivals[start:], slack[start:], costs[start:]
         for t in range(len(rows)):
             reach[t] = left[t] - travel[np.uint32(own[t])] - travel[np.uint32(rival[t])]

@@ -56,7 +56,7 @@ class Settings(NamedTuple):
 
     @property
     def in_batches(self) -> bool:
-        """Whether there are too many clusters to add one at a time, and to compare with each row."""
+        """Whether the clusters are too many to add one at a time, or to compare with each row."""
         return self.most_clusters > FEW_CLUSTERS and self.n_candidates != "all"
 
 
