@@ -29,12 +29,17 @@ class Relevance(NamedTuple):
 
 
 def column_relevance(
-    table: Standardised, weights: Array, sources: Array, rng: np.random.Generator
+    table: Standardised,
+    weights: Array,
+    sources: Array,
+    rng: np.random.Generator,
+    favour_modes: bool = False,
 ) -> Relevance:
     """Judge columns whose wild cells are pulled in. Those of one source prove nothing together.
 
     A shuffled copy of a real column has its modes too, so the modes of an independent column count
-    only where the dependent columns show none, or hardly more than they do.
+    only where the dependent columns show none, or hardly more than they do. With `favour_modes`,
+    a bundle of columns without modes that has no link to any with modes counts for less than one.
     """
     evenness, usable = _mean_sizes(table), np.flatnonzero(table.scale)
     evidence, bulk = np.zeros(len(sources)), np.ones(len(sources))
@@ -45,20 +50,24 @@ def column_relevance(
     tested = usable if is_paired else np.argsort(-evenness, kind="stable")[:MOST_TESTED_FOR_MODES]
     scores = plain.pick(tested)
     if is_paired:
-        evidence[usable], bulk[usable] = _paired(scores, sources[usable])
+        evidence[usable], bulk[usable], linked = _paired(scores, sources[usable])
     if not is_paired or len(usable) > len(scores):
         evidence = np.maximum(evidence, _follows_components(table, sources, rng))
     modal = tested[has_modes(np.sort(scores.T, axis=1))]
     lone = modal[evidence[modal] <= LIKELY]
     if len(lone) == len(modal) > 0 and is_paired:  # the dependent columns are one continuum
         evidence /= np.maximum(bulk, 2)
+    elif favour_modes and len(modal) and is_paired:
+        is_anchor = (np.isin(usable, modal) | is_two_valued(scores)) & (evidence[usable] > LIKELY)
+        apart = usable[~(is_anchor | linked[:, is_anchor].any(axis=1))]
+        evidence[apart] /= bulk[apart] ** 2
     if len(lone) == len(modal) or len(lone) <= max(len(modal) - len(lone), FEW_LONE):
         evidence[lone] = 1
     return Relevance(evidence, evenness)
 
 
-def _paired(scores: Array, sources: Array) -> tuple[Array, Array]:
-    """Give the evidence from correlations, and how many columns' worth moves with each column.
+def _paired(scores: Array, sources: Array) -> tuple[Array, Array, Array]:
+    """Give the evidence from correlations, how many columns' worth moves with each, and the links.
 
     Distances from the middle are compared too, which sees groups that differ in spread.
     Two-valued columns that are never high together may be one category's indicators.
@@ -74,7 +83,8 @@ def _paired(scores: Array, sources: Array) -> tuple[Array, Array]:
     first, second = np.nonzero(high.T @ high == 0)
     links[0, flags[first], 0, flags[second]] = 0
     strength = np.square(links).sum(axis=(0, 2, 3), dtype=np.float64) * n_rows / bar
-    return np.clip((strength - 1) / 3, 0, 1), 1 + np.abs(links[0, :, 0]).sum(axis=1)
+    bulk = 1 + np.abs(links[0, :, 0]).sum(axis=1)
+    return np.clip((strength - 1) / 3, 0, 1), bulk, links.any(axis=(0, 2))
 
 
 def is_two_valued(cells: Array) -> Array:

@@ -161,19 +161,15 @@ class WeightedGlobalKMeans(KMeansEstimator):
         self, sample: Coreset, columns: ColumnSummary, rng: np.random.Generator
     ) -> Weighting:
         space = uniform_space(sample.points, columns)
-        relevance, shrinkage = (
-            np.ones(len(space.origin)),
-            np.full(len(space.origin), self.shrinkage),
-        )
+        relevance, two_valued = np.ones(len(space.origin)), np.zeros(len(space.origin), bool)
         variance = np.maximum((columns.deviation * space.scale) ** 2, 1e-200)
         if (self.standardize or self.screen) and columns.varies.any():
             screen = screen_columns(sample, columns, rng)
             relevance = screen.relevance if self.screen else columns.varies.astype(np.float64)
             if self.standardize:
                 space, variance = Space(space.origin, 1 / screen.unit), np.ones(len(variance))
-                # Any cluster of one category is "tight" in its indicator, which says nothing.
-                shrinkage = np.where(screen.two_valued, 1.0, shrinkage)
-        rule = WeightRule(self.beta, shrinkage, relevance, variance)
+                two_valued = screen.two_valued
+        rule = WeightRule(self.beta, self.shrinkage, relevance, variance, two_valued)
         return Weighting(space, rule, self.tol, self.atol)
 
     def _publish(self, models: dict[int, Model]) -> None:

@@ -43,7 +43,8 @@ def screen_columns(sample: Coreset, columns: ColumnSummary, rng: np.random.Gener
     unit = np.where(tame < columns.units / 2, tame, columns.units)
     two_valued = columns.varies & (rows.summarise(_count_between, columns.low, columns.high) == 0)
     unit = np.where(two_valued, columns.high - columns.low, unit)
-    evidence, _ = column_relevance(table, np.ones(rows.n_rows), np.arange(rows.n_columns), rng)
+    sources = np.arange(rows.n_columns)
+    evidence, _ = column_relevance(table, np.ones(rows.n_rows), sources, rng, favour_modes=True)
     return Screen(unit, _with_doubt(evidence, rows.n_rows) * columns.varies, two_valued)
 
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from clustersift.engine.arrays import Array
 from clustersift.kmeans.partition import Clusters
@@ -20,9 +21,10 @@ class WeightRule(NamedTuple):
     """
 
     beta: float | None
-    shrinkage: float | Array
+    shrinkage: float
     relevance: Array
     total_variance: Array
+    two_valued: Array | bool = False
 
     def even_metric(self) -> Array:
         """Give the metric of one cluster that favours no column."""
@@ -50,13 +52,22 @@ class WeightRule(NamedTuple):
         return metric / metric.sum(axis=1, keepdims=True)
 
     def looseness(self, sizes: Array, variances: Array) -> float:
-        """Give the rows' mean log volume of their cluster, by which partitions are compared."""
+        """Give minus twice the mean log-likelihood of rows and labels, by which partitions compete.
+
+        A cluster is a Gaussian in each column, or a coin in a column of 0 and 1. The labels' own
+        entropy is the price of cutting a large cluster in two.
+        """
+        shares = sizes / sizes.sum()
         logs = np.maximum(self._log_spreads(variances), np.log(ROUNDING * self.total_variance))
-        return float(sizes @ logs @ self.relevance / sizes.sum())
+        heads = (1 - np.sqrt(np.maximum(1 - 4 * variances, 0))) / 2
+        logs = np.where(self.two_valued, 2 * (entr(heads) + entr(1 - heads)), logs)
+        return float(shares @ logs @ self.relevance + 2 * entr(shares).sum())
 
     def _log_spreads(self, variances: Array) -> Array:
+        # Any cluster of one category is "tight" in its indicator, which says nothing.
+        shrinkage = np.where(self.two_valued, 1.0, self.shrinkage)
         with np.errstate(divide="ignore"):
-            return np.log((1 - self.shrinkage) * variances + self.shrinkage * self.total_variance)
+            return np.log((1 - shrinkage) * variances + shrinkage * self.total_variance)
 
 
 class WeightedUpdate:
