@@ -154,3 +154,13 @@ def test_past_the_limit_a_smaller_k_predicts_but_has_no_labels(monkeypatch):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_two_clusters_of_indicators_are_no_worse_than_ten_restarts(seed):
+    rng = np.random.default_rng(seed)
+    kinds = rng.integers(3, size=(12, 20))[rng.choice(12, 5000, p=rng.dirichlet(np.ones(12)))]
+    answers = np.where(rng.random(kinds.shape) < 0.2, rng.integers(3, size=kinds.shape), kinds)
+    X = np.eye(3)[answers].reshape(5000, -1)
+    peer = KMeans(2, n_init=10, random_state=0).fit(X)
+    assert GlobalKMeans(2).fit(X).inertia_ < 1.002 * peer.inertia_

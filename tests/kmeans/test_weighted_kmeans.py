@@ -138,3 +138,47 @@ def test_a_table_larger_than_the_sample_is_refined_on_all_rows():
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         WeightedGlobalKMeans(2, **wrong).fit(load_iris().data)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_small_blobs_are_found_before_a_large_one_is_halved(seed):
+    rng = np.random.default_rng(seed)
+    y = np.repeat(range(6), [1600, 200, 80, 60, 40, 20])
+    corners = rng.permutation(27)[:6, None] // [1, 3, 9] % 3
+    X = rng.normal(15 * corners[y])
+    assert adjusted_rand_score(y, WeightedGlobalKMeans(6).fit_predict(X)) > 0.99
+
+
+@pytest.mark.parametrize("n_rows", [300, 3000])
+@pytest.mark.parametrize("centres", [[[0, 0], [10, 0], [5, 9]], [[0, 0], [7, 7], [14, 14]]])
+def test_correlated_columns_without_groups_do_not_steer(n_rows, centres):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=n_rows)
+    bundle = rng.normal(0.7**0.5 * rng.normal(size=(n_rows, 1)), 0.3**0.5, (n_rows, 6))
+    X = np.hstack([rng.normal(np.array(centres)[y]), bundle])
+    assert adjusted_rand_score(y, WeightedGlobalKMeans(3).fit_predict(X)) > 0.99
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_a_two_valued_column_does_not_become_the_clusters(k):
+    rng = np.random.default_rng(0)
+    y = rng.integers(k, size=600)
+    measurements = rng.normal(4.5 * np.eye(4)[y])
+    X = np.column_stack([measurements, rng.integers(2, size=600)])
+    assert adjusted_rand_score(y, WeightedGlobalKMeans(k).fit_predict(X)) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_yes_no_answers_outweigh_an_unrelated_age(seed):
+    rng = np.random.default_rng(seed)
+    y = np.arange(220) % 2
+    answers = (rng.random((220, 8)) < 0.2) ^ (y[:, None] == np.arange(8) % 2)
+    X = np.column_stack([answers, rng.integers(18, 80, 220)])
+    assert adjusted_rand_score(y, WeightedGlobalKMeans(2).fit_predict(X)) > 0.7
+
+
+@pytest.mark.parametrize(("n_rows", "n_far", "distance"), [(20_000, 20, 50), (1_000_000, 10, 2000)])
+def test_a_few_far_rows_are_a_cluster(n_rows, n_far, distance):
+    X = np.random.default_rng(0).normal(size=(n_rows, 4))
+    X[:n_far, 0] += distance
+    assert np.flatnonzero(WeightedGlobalKMeans(2).fit_predict(X)).tolist() == list(range(n_far))

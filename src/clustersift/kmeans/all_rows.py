@@ -7,9 +7,17 @@ import numpy as np
 
 from clustersift.engine.arrays import Array, Block, PerRow
 from clustersift.engine.rows import LocalRows, Rows
-from clustersift.kmeans.assigner import Assigner, numbers_by_size
-from clustersift.kmeans.partition import EMPTY_SHARE, FEW_CLUSTERS, Clusters, Partition, Points
+from clustersift.kmeans.assigner import Assigner, numbers_by_size, summed_cost
+from clustersift.kmeans.partition import (
+    EMPTY_SHARE,
+    FEW_CLUSTERS,
+    Clusters,
+    Expansion,
+    Partition,
+    Points,
+)
 from clustersift.kmeans.passes.exact import total_rows
+from clustersift.kmeans.passes.labels import totals
 from clustersift.kmeans.search.path import Level, level_between
 from clustersift.measures.scaling import Space
 
@@ -19,6 +27,7 @@ MOST_LABELLED_LEVELS = 128
 MOST_STORED_LABELS = 2**27
 # On the way to many clusters it would outweigh the search, so it gets only so many multiply-adds.
 MOST_LABELLING_WORK = 2**31
+STACKED_CENTRES = 256  # so that their products with a tile of rows stay in the cache
 
 
 class StreamedPartition(Clusters):
@@ -68,30 +77,33 @@ def label_path(rows: Rows, weights: PerRow | None, space: Space, path: list[Leve
 
     A k past the limits keeps its centres, but has no labels and NaN for a cost.
     """
-    drafts, largest = [draft_model(space, level) for level in path], _largest_labelled(rows, path)
-    n_early = sum(len(level.centres) <= largest for level in path[:-1])
-    labelled = [*drafts[:n_early], drafts[-1]]
+    largest, last = _largest_labelled(rows, path), draft_model(space, path[-1])
+    early = [level for level in path[:-1] if len(level.centres) <= largest]
     places = None
     if not rows.is_lazy:
-        places = np.empty((len(labelled), rows.n_rows), np.min_scalar_type(len(path[-1].centres)))
+        places = np.empty((len(early) + 1, rows.n_rows), np.min_scalar_type(len(last.centres)))
     aligned = (weights, None if places is None else places.T)
-    costs, *sizes = rows.summarise(_label, labelled, aligned=aligned)
+    costs, *sizes = rows.summarise(_label, _stacked(early), last, aligned=aligned)
     models = []
-    for at, draft in enumerate(labelled):
-        assigner, numbers = _by_size(draft, sizes[at])
+    for at, level in enumerate([*early, path[-1]]):
+        numbers, kept = numbers_by_size(level.centres.astype(np.float64), sizes[at]), sizes[at] > 0
+        assigner = _assigner(space, level, numbers, kept)
         if places is not None:
             places[at] = numbers.astype(places.dtype).take(places[at])
         labels = assigner.predict(rows) if places is None else places[at]
         models.append(Model(assigner, float(costs[at]), labels))
-    unlabelled = [Model(draft, np.nan, None) for draft in drafts[n_early:-1]]
+    unlabelled = [Model(draft_model(space, level), np.nan, None) for level in path[len(early) : -1]]
     return [*models[:-1], *unlabelled, models[-1]]
 
 
 def draft_model(space: Space, level: Level) -> Assigner:
     """Give a model whose clusters are numbered as the search left them."""
-    metric = None if level.metric is None else level.metric.astype(np.float64)
-    numbers = np.arange(len(level.centres), dtype=np.int32)
-    return Assigner(space, level.centres.astype(np.float64), metric, numbers)
+    return _assigner(space, level, np.arange(len(level.centres), dtype=np.int32), slice(None))
+
+
+def _assigner(space: Space, level: Level, numbers: Array, kept: Array | slice) -> Assigner:
+    metric = None if level.metric is None else level.metric[kept].astype(np.float64)
+    return Assigner(space, level.centres[kept].astype(np.float64), metric, numbers[kept])
 
 
 def _largest_labelled(rows: Rows, path: list[Level]) -> int:
@@ -105,11 +117,23 @@ def _largest_labelled(rows: Rows, path: list[Level]) -> int:
     return largest
 
 
-def _by_size(draft: Assigner, sizes: Array) -> tuple[Assigner, Array]:
-    """Drop centres without rows, and number the rest."""
-    numbers, kept = numbers_by_size(draft.centres, sizes), sizes > 0
-    metric = None if draft.metric is None else draft.metric[kept]
-    return Assigner(draft.space, draft.centres[kept], metric, numbers[kept]), numbers
+class _Stack(NamedTuple):
+    """Levels that are labelled in one matrix product. Level s is edges[s] to edges[s + 1]."""
+
+    level: Level
+    edges: Array
+
+
+def _stacked(levels: list[Level]) -> list[_Stack]:
+    ends = np.cumsum([len(level.centres) for level in levels], dtype=np.intp)
+    stacks = []
+    for turn in np.unique(ends // STACKED_CENTRES):
+        members = [levels[at] for at in np.flatnonzero(ends // STACKED_CENTRES == turn)]
+        centres = [level.centres for level in members]
+        metrics = [level.metric for level in members if level.metric is not None]
+        stacked = Level(np.concatenate(centres), np.concatenate(metrics) if metrics else None)
+        stacks.append(_Stack(stacked, np.cumsum([0, *map(len, centres)])))
+    return stacks
 
 
 def _tally(block: Block, weights: Array | None, space: Space, level: Level) -> tuple[Array, ...]:
@@ -128,19 +152,25 @@ def _exact_sums(
 
 
 def _label(
-    block: Block, weights: Array | None, out: Array | None, models: list[Assigner]
+    block: Block, weights: Array | None, out: Array | None, early: list[_Stack], last: Assigner
 ) -> tuple[Array, ...]:
-    """Give each model's cost and cluster sizes, and write the rows' places into `out`."""
-    last = models[-1]
-    points = Points(last.space.points(block), weights)
+    """Give each level's cost and cluster sizes, and write the rows' places into `out`."""
     # A row of weight 0 still needs its cluster to exist.
-    presence = None if weights is None else np.maximum(weights, 1e-300)
-    costs, sizes = np.empty(len(models)), []
-    for at, model in enumerate(models):
-        places = model.nearest(points)
-        measured = last.exact_points(block, weights) if model is last else points
-        costs[at] = model.cost_of(measured, places)
-        sizes.append(np.bincount(places, presence, len(model.centres)))
+    presence = np.ones(block.shape[0]) if weights is None else np.maximum(weights, 1e-300)
+    costs: list[float] = []
+    sizes: list[Array] = []
+
+    def record(points: Points, places: Array, centres: Array, metric: Array | None) -> None:
         if out is not None:
-            out[:, at] = places
-    return costs, *sizes
+            out[:, len(costs)] = places
+        costs.append(summed_cost(points, places, centres, metric, last.space))
+        sizes.append(totals(places, presence, len(centres)))
+
+    points = Points(last.space.points(block), weights)
+    for level, edges in early:
+        stack = Expansion.of(points.packed, *level, points.dtype)
+        found = stack.nearest_in_each(points, edges)
+        for places, own in zip(found, map(slice, edges, edges[1:]), strict=True):
+            record(points, places, stack.centres[own], stack.metric[own])
+    record(last.exact_points(block, weights), last.nearest(points), last.centres, last.metric)
+    return np.array(costs), *sizes

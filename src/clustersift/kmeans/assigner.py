@@ -39,7 +39,7 @@ class Assigner(Part, frozen=True, tag="centres"):
         numbers, count = self.numbers, self.numbers.size
         require(count and numbers.ndim == 1 and numbers.dtype.kind == "i", "cluster numbers")
         require(np.array_equal(np.sort(numbers), np.arange(count)), "cluster numbers")
-        for values in (self.centres, self.centres if self.metric is None else self.metric):
+        for values in [self.centres] if self.metric is None else [self.centres, self.metric]:
             require(values.shape == (count, self.n_columns), "centres")
             require(values.dtype == np.float64, "centres")
             require((np.abs(values) <= 2 * self.space.farthest).all(), "centres")
@@ -79,10 +79,7 @@ class Assigner(Part, frozen=True, tag="centres"):
         """Add up the points' costs at these centres, in the user's units."""
         centres = self.centres.astype(points.dtype, copy=False)
         metric = None if self.metric is None else self.metric.astype(points.dtype, copy=False)
-        total = float(points.weights @ points.costs(places, centres, metric))
-        if self.space.unit_length:  # a row of zeros is as far off as one at right angles
-            total += float(points.weights @ (squared_lengths(points.matrix) == 0))
-        return total * self.space.unit * self.space.unit
+        return summed_cost(points, places, centres, metric, self.space)
 
     def exact_points(
         self, block: Block, weights: Array | None = None, names: Names = None
@@ -96,7 +93,8 @@ class Assigner(Part, frozen=True, tag="centres"):
             return self.nearest(Points(self.space.points(block, names)))
         block, places = read_only(block), np.empty(len(block), np.int32)
         _, _, factors, offsets = self._expansion(block, self.space.dtype)
-        if products.nearest_centres(block, self._shift, factors, offsets, places):
+        edges = np.array([0, len(offsets)])
+        if products.nearest_centres(block, self._shift, factors, offsets, edges, places[None]):
             doubtful = np.flatnonzero(places < 0)
             places[doubtful] = self.nearest(Points(self.space.points(block[doubtful], names)))
         return places
@@ -140,6 +138,16 @@ class Assigner(Part, frozen=True, tag="centres"):
     @cached_property
     def _shift(self) -> Array:
         return np.array([self.space.origin, self.space.scale])
+
+
+def summed_cost(
+    points: Points, places: Array, centres: Array, metric: Array | None, space: Space
+) -> float:
+    """Add up the points' costs at these centres, of the points' type, in the user's units."""
+    total = float(points.weights @ points.costs(places, centres, metric))
+    if space.unit_length:  # a row of zeros is as far off as one at right angles
+        total += float(points.weights @ (squared_lengths(points.matrix) == 0))
+    return total * space.unit * space.unit
 
 
 def numbers_by_size(centres: Array, sizes: Array) -> Array:

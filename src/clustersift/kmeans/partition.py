@@ -103,9 +103,14 @@ class Expansion(NamedTuple):
 
     def nearest(self, points: Points) -> Array:
         """Give each row's cheapest cluster. Ties go to the first."""
-        labels = np.empty(points.n_rows, np.int32)
-        if products.nearest_centres(points.packed, None, self.factors, self.offsets, labels):
-            exact.settle_close_calls(points.packed, self.centres, self.metric, labels)
+        return self.nearest_in_each(points, np.array([0, len(self.centres)]))[0]
+
+    def nearest_in_each(self, points: Points, edges: Array) -> Array:
+        """As `nearest`, for each of the solutions whose centres are edges[s] to edges[s + 1]."""
+        labels = np.empty((len(edges) - 1, points.n_rows), np.int32)
+        if products.nearest_centres(points.packed, None, self.factors, self.offsets, edges, labels):
+            for found, own in zip(labels, map(slice, edges, edges[1:]), strict=True):
+                exact.settle_close_calls(points.packed, self.centres[own], self.metric[own], found)
         return labels
 
 

@@ -223,22 +223,27 @@ def _offer(
 
 @compiled
 def nearest_centres(
-    points: Packed, shift: Array | None, factors: Array, offsets: Array, labels: Array
+    points: Packed, shift: Array | None, factors: Array, offsets: Array, edges: Array, labels: Array
 ) -> int:
-    """Set each row's cheapest cluster, or -1 if that is a close call or not finite. Count those."""
+    """Set labels[s, i] to row i's cheapest among the clusters edges[s] to edges[s + 1].
+
+    One that is a close call, or not finite, gets -1. Count those.
+    """
     tile, length = _tile(points, factors)
     buffer, norms = np.empty(len(offsets) * length, tile.dtype), np.empty(length, tile.dtype)
     least, nearest = np.empty((2, length), tile.dtype), np.empty((2, length), np.int32)
     n_close = 0
-    for start in range(0, len(labels), length):
-        rows = np.arange(start, min(start + length, len(labels)))
+    for start in range(0, labels.shape[1], length):
+        rows = np.arange(start, min(start + length, labels.shape[1]))
         products = buffer[: len(offsets) * len(rows)].reshape(len(offsets), len(rows))
         _products(points, shift, rows, factors, tile, products, norms)
-        _two_least(products, offsets, norms, least, nearest)
-        for t in range(len(rows)):
-            is_close = least[0, t] == -np.inf
-            labels[np.uintp(start + t)] = -1 if is_close else nearest[0, t]
-            n_close += is_close
+        for s in range(len(labels)):
+            first, stop = edges[s], edges[s + 1]
+            _two_least(products[first:stop], offsets[first:stop], norms, least, nearest)
+            for t in range(len(rows)):
+                is_close = least[0, t] == -np.inf
+                labels[s, np.uintp(start + t)] = -1 if is_close else nearest[0, t]
+                n_close += is_close
     return n_close
 
 
@@ -277,10 +282,11 @@ def _find_due(
     count = 0
     for at in range(len(rows)):
         i = np.uintp(rows[at])
-        due[np.uintp(count)] = i
-        count += slack[i] <= travel[np.uint32(max(labels[i], 0))] + travel[np.uint32(rivals[i])]
-        if count == len(due):
-            return count, at + 1
+        if slack[i] <= travel[np.uint32(max(labels[i], 0))] + travel[np.uint32(rivals[i])]:
+            due[np.uintp(count)] = i
+            count += 1
+            if count == len(due):
+                return count, at + 1
     return count, len(rows)
 
 

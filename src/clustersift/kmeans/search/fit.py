@@ -19,6 +19,7 @@ from clustersift.kmeans.search.path import (
     Level,
     Solution,
     Step,
+    best_of_restarts,
     grow,
     one_cluster,
     plain_step,
@@ -30,6 +31,7 @@ PATH_ROWS, PATH_ROWS_PER_CLUSTER = 2048, 48
 SWAP_ROWS, SWAP_ROWS_PER_CLUSTER, SWAP_SHARE, MOST_SWAP_ROWS = 16384, 256, 8, 2**17
 # On the way to many clusters, so many are added singly. Each later sample serves a fourfold growth.
 SINGLE_CLUSTERS, GROWTH_PER_SAMPLE = 16, 4
+MOST_RESTARTED_CLUSTERS = 9
 TOL_OF_FEW, TOL_OF_MANY = 1e-6, 1e-3
 # In larger clusters, moving single rows gains nothing that Lloyd's iteration has not.
 TRANSFER_ROWS_PER_CLUSTER = 400
@@ -127,10 +129,8 @@ def search_sample(
         path, solution = _grown_from(settings.init, sample, space, settings, n_threads, rng)
     else:
         path, solution = _grown(sample, space, settings, settings.most_clusters, n_threads, rng)
-    if settings.swaps and settings.init is None and settings.in_batches:
-        solution = swap_batches(solution)
-    elif settings.swaps and settings.init is None:
-        solution = swap_centres(solution, settings.n_random_swaps, rng)
+        if settings.swaps:
+            solution = _swapped(solution, sample, space, settings, rng)
     if space.single and _lost_in_rounding(solution):
         return search_sample(sample, space.doubled(), settings, n_threads, seed)
     return Searched(space, path, solution)
@@ -236,6 +236,21 @@ def _grown_from(
         partition.spherical = False
         refine(partition, to_means(0), 1)
     return grow(partition, settings.most_clusters, _step(settings, settings.most_clusters, rng))
+
+
+def _swapped(
+    solution: Solution, sample: Coreset, space: Space, settings: Settings, rng: np.random.Generator
+) -> Solution:
+    if settings.in_batches:
+        return swap_batches(solution)
+    solution = swap_centres(solution, settings.n_random_swaps, rng)
+    points, n_clusters = solution.partition.points, len(solution.partition.centres)
+    if not (settings.n_random_swaps and 1 < n_clusters <= MOST_RESTARTED_CLUSTERS):
+        return solution
+    few = thinned(sample, _path_rows(sample, n_clusters), rng, space.scale)
+    if few is not sample:
+        points = Points(space.points(few.points), few.weights, points.n_threads)
+    return best_of_restarts(solution, points, rng)
 
 
 def _step(settings: Settings, n_clusters: int, rng: np.random.Generator) -> Step:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block
+from clustersift.engine.arrays import Array, Block, dense
 from clustersift.engine.progress import tracked
+from clustersift.engine.sampling import weighted_rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.lloyd import refine, to_means, to_means_patiently
 from clustersift.kmeans.partition import Partition, Points
@@ -16,6 +17,7 @@ N_CANDIDATES = 32
 PATH_TOL, PATH_ITER = 1e-3, 20
 SWAP_TOL, SWAP_ITER = 2e-4, 40
 WIDEST_SWAP = 6
+N_RESTARTS = 8
 LONELY_ROWS, MANY_COLUMNS = 16, 100
 GROWN_ITER, RANDOM_SWAP_ITER = 5, 2
 RANDOM_SWAP_CELLS, FEWEST_RANDOM_SWAPS = 600_000, 2
@@ -99,6 +101,25 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
         return _with_more(solution, new, PATH_TOL, PATH_ITER, rng)
 
     return step
+
+
+def best_of_restarts(best: Solution, few: Points, rng: np.random.Generator) -> Solution:
+    """Also try k-means from random rows, first on the `few` of them, and keep the best solution.
+
+    Among few clusters the best one may share no centre with the path's, so no swap leads to it.
+    """
+    points, n_clusters = best.partition.points, len(best.partition.centres)
+    least_fall, trials = PATH_TOL * best.error, []
+    for _ in range(N_RESTARTS):
+        partition = Partition(few, dense(few.matrix[weighted_rows(few.weights, n_clusters, rng)]))
+        refine(partition, to_means(least_fall), PATH_ITER)
+        if few is not points:
+            partition = Partition(points, partition.centres)
+            refine(partition, to_means(least_fall), 2)
+        trials.append(measured(partition))
+    trial = min(trials, key=lambda solution: solution.error)
+    refine(trial.partition, to_means(SWAP_TOL * best.error), SWAP_ITER)
+    return min(best, measured(trial.partition), key=lambda solution: solution.error)
 
 
 def swap_centres(best: Solution, n_random_swaps: int | str, rng: np.random.Generator) -> Solution:
