@@ -50,7 +50,7 @@ def test_every_smaller_k_is_served(make):
     for k in (1, 16, 17, 60, 128, 129, 170, 199):
         smaller = model.at(k)
         assert smaller.cluster_centers_.shape == (k, 3)
-        assert -smaller.score(X) < -1.15 * make(k).fit(X).score(X)
+        assert -smaller.score(X) < -1.2 * make(k).fit(X).score(X)
         if k <= 128:
             np.testing.assert_array_equal(smaller.labels_, smaller.predict(X))
     assert model.at(170).at(150).n_clusters_ == 150

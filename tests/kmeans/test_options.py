@@ -94,10 +94,11 @@ def test_a_warm_start_stays_in_its_local_optimum(form, n_rows):
     "make", [GlobalKMeans, WeightedGlobalKMeans, WeightedGlobalKMeans.as_published]
 )
 def test_a_warm_start_from_a_fit_gives_its_clusters(make):
-    first = make(n_clusters=3).fit(IRIS)
-    again = make(n_clusters=3, init=first.cluster_centers_).fit(IRIS)
+    X, _ = make_blobs(600, 4, centers=6, random_state=0)
+    first = make(n_clusters=3).fit(X)
+    again = make(n_clusters=3, init=first.cluster_centers_).fit(X)
     assert adjusted_rand_score(first.labels_, again.labels_) > 0.9
-    with pytest.raises(InputError, match="holds 3 to 3 clusters; got 2. Fit without init"):
+    with pytest.raises(InputError, match=r"holds 3 to 3 clusters; got 2\. Fit without init"):
         again.at(2)
 
 

@@ -21,7 +21,7 @@ from clustersift.measures.scaling import Space, uniform_space
 
 
 class GlobalKMeans(KMeansEstimator):
-    """K-means that adds centres where they help most, and so needs no restarts.
+    """K-means that adds centres where they help most, and so needs no `n_init`.
 
     It can replace scikit-learn's `KMeans`, and like it does no scaling of its own. One fit also
     holds the solution for every smaller k. Time and memory are linear in the rows and columns.
@@ -42,7 +42,8 @@ class GlobalKMeans(KMeansEstimator):
         How many places are tried for each new centre. "all" tries every row, in quadratic time.
     n_gambles : int or "auto", default="auto"
         How many random swaps of centres follow the likeliest ones. More can lower the squared
-        error a little. "auto" tries dozens on a small table and two on a large one.
+        error a little. "auto" tries dozens on a small table and two on a large one. Up to 9
+        clusters, a few random restarts follow. 0 turns both off; beyond 128 there are neither.
     max_iter : int, default=300
         The most Lloyd steps in the closing refinement.
     tol : float or "auto", default="auto"

@@ -12,9 +12,16 @@ from clustersift.kmeans.coreset import Coreset, thinned
 from clustersift.kmeans.lloyd import refine
 from clustersift.kmeans.partition import Partition, Points
 from clustersift.kmeans.search.candidates import next_centre
-from clustersift.kmeans.search.fit import Found, Searched, Settings, choose_k, search_sample
-from clustersift.kmeans.search.path import Level, Solution, grow, one_cluster
-from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule, moments
+from clustersift.kmeans.search.fit import Found, Settings, choose_k, search_sample
+from clustersift.kmeans.search.path import (
+    N_CANDIDATES,
+    Level,
+    Solution,
+    grow,
+    one_cluster,
+    plain_step,
+)
+from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule, moments, moments_of
 from clustersift.measures.scaling import Space
 
 START_ROWS, START_ROWS_PER_CLUSTER = 2500, 100
@@ -24,6 +31,8 @@ SAMPLE_ITER, MANY_CLUSTERS_ITER = 30, 4
 FEWEST_TO_SWAP = 4
 # Rounding must not decide between two starts.
 CLEARLY_TIGHTER = 1e-4
+# Among clusters that overlap, a diagonal likelihood is too rough a judge of which to join.
+SPARE_CLUSTERS, FAR_TIGHTER = 3, 0.3
 # Values this many deviations out escape the squashing of tails, so a wild cell stays apart.
 FAR_OUT = 1000
 
@@ -83,7 +92,7 @@ def search_then_weigh(
     """The default search: refine unweighted solutions with weights, and keep the tightest.
 
     The first is found on the columns as they are. The second has their tails squashed, since long
-    tails draw plain k-means away from the groups.
+    tails draw plain k-means away from the groups. The third has its clusters joined by likelihood.
     """
     screened = weighting.screened_space()
     choice, n_clusters = choose_k(sample, screened, settings, n_threads, seed)
@@ -98,14 +107,24 @@ def search_then_weigh(
     single = plain.space.single and weighting.rule.beta is None
     space = weighting.space if single else weighting.space.doubled()
     points = Points(space.points(few.points), few.weights, n_threads)
-    max_iter = min(settings.max_iter, MANY_CLUSTERS_ITER if settings.in_batches else np.inf)
-    best = _weighed(points, plain, weighting, max_iter)
-    if settings.init is None and not settings.in_batches:
+    max_iter = (
+        min(settings.max_iter, MANY_CLUSTERS_ITER) if settings.in_batches else settings.max_iter
+    )
+    n_found = len(plain.path[-1].centres)
+
+    def weighed(labels: Array) -> _Weighed:
+        start = _imposed(points, labels, n_found, weighting.rule, settings.in_batches)
+        return _weighed(start, weighting, max_iter)
+
+    best = weighed(plain.solution.partition.labels)
+    if settings.init is None and not settings.in_batches and n_found > 1:
         squashed = few._replace(points=_squashed(space.doubled().points(few.points)))
         second = search_sample(squashed, Space(0 * factors, factors), settings, n_threads, seed)
         if len(second.path) == len(plain.path):
-            other = _weighed(points, second, weighting, max_iter)
+            other = weighed(second.solution.partition.labels)
             best = other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
+        other = weighed(_merged_down(plain.solution, points, weighting.rule, rng))
+        best = other if other.looseness < best.looseness - FAR_TIGHTER else best
     last, n_iter, _ = best
     if len(few.indices) < len(sample.indices):
         points = Points(space.points(sample.points), sample.weights, n_threads)
@@ -146,18 +165,54 @@ class _Weighed(NamedTuple):
     looseness: float
 
 
-def _weighed(points: Points, start: Searched, weighting: Weighting, max_iter: int) -> _Weighed:
+def _merged_down(
+    start: Solution, points: Points, rule: WeightRule, rng: np.random.Generator
+) -> Array:
+    """Add a few clusters, and join the neighbours that cost the least likelihood. Give the labels.
+
+    Squared error gains more by halving a large cluster than by finding a small one.
+    """
+    n_clusters = len(start.partition.centres)
+    _, finer = grow(start.partition, n_clusters + SPARE_CLUSTERS, plain_step(N_CANDIDATES, rng))
+    labels, count = finer.partition.labels, len(finer.partition.centres)
+    partition = _imposed(points, labels, count, rule)
+    totals = np.column_stack([partition.sizes.sum(axis=0), partition.sums.sum(axis=0)])
+    total = totals[:, 0].sum()
+
+    def looseness(totals: Array) -> Array:
+        sizes, _, variances = moments_of(totals[:, 0], totals[:, 1:])
+        return rule.looseness(sizes / total, variances)
+
+    heirs, numbers = finer.partition.heirs(), np.arange(count)
+    for _ in range(count - n_clusters):
+        # Each cluster may join its heir, or else the one before it, so that some pair is left.
+        ones = numbers
+        others = np.where(numbers[heirs] == numbers, np.roll(numbers, 1), numbers[heirs])
+        own = looseness(totals)
+        prices = looseness(totals[ones] + totals[others]) - own[ones] - own[others]
+        cheapest = np.where(ones == others, np.inf, prices).argmin()
+        totals[others[cheapest]] += totals[ones[cheapest]]
+        numbers = np.where(numbers == ones[cheapest], others[cheapest], numbers)
+    return np.unique(numbers, return_inverse=True)[1][labels]
+
+
+def _imposed(
+    points: Points, labels: Array, n_clusters: int, rule: WeightRule, near: bool = False
+) -> Partition:
+    metric = np.repeat(rule.even_metric(), n_clusters, axis=0)
+    partition = Partition(points, np.zeros_like(metric), metric, near=near)
+    partition.impose(labels)
+    return partition
+
+
+def _weighed(partition: Partition, weighting: Weighting, max_iter: int) -> _Weighed:
     """Refine an unweighted solution with weights."""
-    n_clusters = len(start.path[-1].centres)
-    metric = np.repeat(weighting.rule.even_metric(), n_clusters, axis=0)
-    partition = Partition(points, np.zeros_like(metric), metric, near=start.solution.partition.near)
-    partition.impose(start.solution.partition.labels)
     weighting.update()(partition)
     n_iter = refine(partition, weighting.update(), max_iter)
     partition.assign()
     sizes, _, variances = moments(partition)
     level = Level(partition.centres, partition.metric)
-    return _Weighed(level, n_iter, weighting.rule.looseness(sizes, variances))
+    return _Weighed(level, n_iter, weighting.rule.looseness(sizes / sizes.sum(), variances).sum())
 
 
 def _weighed_levels(points: Points, path: list[Array], weighting: Weighting) -> list[Level]:

@@ -51,17 +51,16 @@ class WeightRule(NamedTuple):
             metric = metric ** (1 / self.beta) * self.relevance ** (1 - 1 / self.beta)
         return metric / metric.sum(axis=1, keepdims=True)
 
-    def looseness(self, sizes: Array, variances: Array) -> float:
-        """Give minus twice the mean log-likelihood of rows and labels, by which partitions compete.
+    def looseness(self, shares: Array, variances: Array) -> Array:
+        """Give each cluster's part of minus twice the mean log-likelihood of rows and labels.
 
         A cluster is a Gaussian in each column, or a coin in a column of 0 and 1. The labels' own
         entropy is the price of cutting a large cluster in two.
         """
-        shares = sizes / sizes.sum()
         logs = np.maximum(self._log_spreads(variances), np.log(ROUNDING * self.total_variance))
         heads = (1 - np.sqrt(np.maximum(1 - 4 * variances, 0))) / 2
         logs = np.where(self.two_valued, 2 * (entr(heads) + entr(1 - heads)), logs)
-        return float(shares @ logs @ self.relevance + 2 * entr(shares).sum())
+        return shares * (logs @ self.relevance) + 2 * entr(shares)
 
     def _log_spreads(self, variances: Array) -> Array:
         # Any cluster of one category is "tight" in its indicator, which says nothing.
@@ -95,9 +94,12 @@ class WeightedUpdate:
 
 def moments(clusters: Clusters) -> tuple[Array, Array, Array]:
     """Give each cluster's size, means and variances from its sums."""
-    sizes = clusters.sizes.sum(axis=0)
-    averages = clusters.sums.sum(axis=0) / np.where(sizes > 0, sizes, 1)[:, None]
-    n_columns = clusters.centres.shape[1]
+    return moments_of(clusters.sizes.sum(axis=0), clusters.sums.sum(axis=0))
+
+
+def moments_of(sizes: Array, sums: Array) -> tuple[Array, Array, Array]:
+    """As `moments`, from the sums of the columns followed by those of their squares."""
+    averages, n_columns = sums / np.where(sizes > 0, sizes, 1)[:, None], sums.shape[1] // 2
     means, squares = averages[:, :n_columns], averages[:, n_columns:]
     variances = squares - means * means
     variances[variances <= ROUNDING * squares] = 0
