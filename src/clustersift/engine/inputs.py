@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeGuard
+from typing import TypeGuard, cast
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,7 @@ def as_rows(
             matrix = check_array(
                 X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X"
             )
+    matrix = cast(Block, matrix)
     if matrix.dtype.kind not in "biuf":
         matrix = matrix.astype(np.float64)
     if is_sparse(matrix):
@@ -108,7 +109,7 @@ def _refuse_text_columns(X: pd.DataFrame) -> None:
 
 
 def _is_plain_frame(X: object) -> TypeGuard[pd.DataFrame]:
-    return type(X) is pd.DataFrame and all(
+    return isinstance(X, pd.DataFrame) and all(
         isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes
     )
 

@@ -113,7 +113,7 @@ def _largest_labelled(rows: Rows, path: list[Level]) -> int:
         largest = min(largest, MOST_STORED_LABELS // rows.n_rows)
     if len(path[-1].centres) > FEW_CLUSTERS:
         work = np.cumsum(np.arange(largest) + 24.0) * rows.n_rows * (rows.row_length + 12)
-        largest = np.count_nonzero(work <= MOST_LABELLING_WORK)
+        largest = int(np.count_nonzero(work <= MOST_LABELLING_WORK))
     return largest
 
 

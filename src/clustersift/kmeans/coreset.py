@@ -57,11 +57,13 @@ def draw_coreset(
     return Coreset(indices[kept], rows.take(indices[kept]), weights)
 
 
-def thinned(sample: Coreset, size: int, rng: np.random.Generator, scale: Array) -> Coreset:
+def thinned(
+    sample: Coreset, size: int, rng: np.random.Generator, scale: Array, unit_length: bool = False
+) -> Coreset:
     """Give a coreset of a coreset, unless that is at most twice `size` already."""
     if len(sample.indices) <= 2 * size:
         return sample
-    thin = draw_coreset(LocalRows(sample.points), size, rng, sample.weights, scale)
+    thin = draw_coreset(LocalRows(sample.points), size, rng, sample.weights, scale, unit_length)
     return thin._replace(indices=sample.indices[thin.indices])
 
 

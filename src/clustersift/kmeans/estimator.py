@@ -17,8 +17,8 @@ from clustersift.engine.vectors import row_weights
 from clustersift.errors import InputError
 from clustersift.kmeans.all_rows import Model, draft_model, filled_path, label_path
 from clustersift.kmeans.clusterer import Clusterer
-from clustersift.kmeans.search.fit import Found, Settings
 from clustersift.kmeans.search.path import Level, level_between
+from clustersift.kmeans.search.settings import Found, Settings
 from clustersift.measures.moments import ColumnSummary, summarise_columns
 
 
@@ -144,10 +144,10 @@ def _without_weightless(
     rows: Rows, columns: ColumnSummary, weights: PerRow | None
 ) -> tuple[Rows, ColumnSummary, PerRow | None]:
     """Leave out the rows of weight 0. Those that cannot be copied stay, but count nowhere."""
-    if weights is None or (weights > 0).all():
+    if weights is None or weights.all():
         return rows, columns, weights
     if not rows.in_memory:
         return rows, summarise_columns(rows, weights), weights
-    present = np.flatnonzero(weights)
+    present = np.flatnonzero(np.asarray(weights))
     held = LocalRows(rows.take(present), rows.n_threads)
     return held, summarise_columns(held), weights[present]

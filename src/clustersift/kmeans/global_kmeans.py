@@ -7,15 +7,11 @@ from clustersift.engine.parameters import check_choice, check_real, check_whole
 from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
 from clustersift.kmeans.estimator import KMeansEstimator
-from clustersift.kmeans.search.fit import (
-    Found,
-    Settings,
-    choose_k,
-    draw_sample,
-    refine_on_all,
-    search_sample,
-)
+from clustersift.kmeans.search.closing import refine_on_all
+from clustersift.kmeans.search.fit import choose_k, search_sample
 from clustersift.kmeans.search.path import N_CANDIDATES
+from clustersift.kmeans.search.sample import draw_sample
+from clustersift.kmeans.search.settings import Found, Settings
 from clustersift.measures.moments import ColumnSummary
 from clustersift.measures.scaling import Space, uniform_space
 

@@ -60,9 +60,11 @@ def _summarise_block(block: Block, weights: Array | None) -> ColumnSummary:
         block = LocalRows(block[weights > 0]).block(slice(0, np.count_nonzero(weights)))
     n_rows, n_columns = block.shape
     mean, deviation, low, high = np.zeros((4, n_columns))
-    if n_rows and isinstance(block, np.ndarray):
+    if n_rows == 0:
+        return ColumnSummary(0, mean, deviation, low, high)
+    if isinstance(block, np.ndarray):
         _describe_dense(block, mean, deviation, low, high)
-    elif n_rows:
+    else:
         _describe_sparse(block.data, block.indices, n_rows, mean, deviation, low, high)
     return ColumnSummary(n_rows, mean, deviation, low, high)
 

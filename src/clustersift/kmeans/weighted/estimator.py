@@ -10,8 +10,9 @@ from clustersift.engine.rows import Rows
 from clustersift.kmeans.all_rows import Model
 from clustersift.kmeans.coreset import Coreset
 from clustersift.kmeans.estimator import KMeansEstimator
-from clustersift.kmeans.search.fit import Found, Settings, draw_sample, stands_for_all
 from clustersift.kmeans.search.path import N_CANDIDATES
+from clustersift.kmeans.search.sample import draw_sample, stands_for_all
+from clustersift.kmeans.search.settings import Found, Settings
 from clustersift.kmeans.weighted.fit import (
     Weighting,
     refine_weights_on_all,

@@ -12,7 +12,7 @@ from clustersift.kmeans.coreset import Coreset, thinned
 from clustersift.kmeans.lloyd import refine
 from clustersift.kmeans.partition import Partition, Points
 from clustersift.kmeans.search.candidates import next_centre
-from clustersift.kmeans.search.fit import Found, Settings, choose_k, search_sample
+from clustersift.kmeans.search.fit import choose_k, search_sample
 from clustersift.kmeans.search.path import (
     N_CANDIDATES,
     Level,
@@ -21,6 +21,8 @@ from clustersift.kmeans.search.path import (
     one_cluster,
     plain_step,
 )
+from clustersift.kmeans.search.sample import points_of
+from clustersift.kmeans.search.settings import Found, Settings
 from clustersift.kmeans.weighted.weights import WeightedUpdate, WeightRule, moments, moments_of
 from clustersift.measures.scaling import Space
 
@@ -62,7 +64,7 @@ def search_with_weights(
     """The patent's search: every new cluster is placed and refined under the weights."""
     choice, n_clusters = choose_k(sample, weighting.screened_space(), settings, n_threads, seed)
     space, even = weighting.space.doubled(), weighting.rule.even_metric()
-    points = Points(space.points(sample.points), sample.weights, n_threads)
+    points = points_of(sample, space, n_threads)
     rng, steps = np.random.default_rng(seed), [1]
 
     def step(solution: Solution) -> Partition:
@@ -103,38 +105,38 @@ def search_then_weigh(
         size = max(START_ROWS, START_ROWS_PER_CLUSTER * n_clusters, len(screened.scale) // 2)
         few = thinned(sample, size, rng, screened.scale)
     factors = screened.scale / weighting.space.scale
-    plain = search_sample(few, screened, settings, n_threads, seed)
-    single = plain.space.single and weighting.rule.beta is None
+    searched, path, plain = search_sample(few, screened, settings, n_threads, seed)
+    labels, n_found, max_iter = plain.partition.labels, len(path[-1].centres), settings.max_iter
+    if settings.in_batches:
+        del plain  # its rows may be as large as the input
+        max_iter = min(max_iter, MANY_CLUSTERS_ITER)
+    single = searched.single and weighting.rule.beta is None
     space = weighting.space if single else weighting.space.doubled()
-    points = Points(space.points(few.points), few.weights, n_threads)
-    max_iter = (
-        min(settings.max_iter, MANY_CLUSTERS_ITER) if settings.in_batches else settings.max_iter
-    )
-    n_found = len(plain.path[-1].centres)
+    points = points_of(few, space, n_threads)
 
     def weighed(labels: Array) -> _Weighed:
         start = _imposed(points, labels, n_found, weighting.rule, settings.in_batches)
         return _weighed(start, weighting, max_iter)
 
-    best = weighed(plain.solution.partition.labels)
+    best = weighed(labels)
     if settings.init is None and not settings.in_batches and n_found > 1:
         squashed = few._replace(points=_squashed(space.doubled().points(few.points)))
         second = search_sample(squashed, Space(0 * factors, factors), settings, n_threads, seed)
-        if len(second.path) == len(plain.path):
+        if len(second.path) == len(path):
             other = weighed(second.solution.partition.labels)
             best = other if other.looseness < best.looseness - CLEARLY_TIGHTER else best
-        other = weighed(_merged_down(plain.solution, points, weighting.rule, rng))
+        other = weighed(_merged_down(plain, points, weighting.rule, rng))
         best = other if other.looseness < best.looseness - FAR_TIGHTER else best
     last, n_iter, _ = best
     if len(few.indices) < len(sample.indices):
-        points = Points(space.points(sample.points), sample.weights, n_threads)
+        points = points_of(sample, space, n_threads)
         partition = Partition(points, *last, near=settings.in_batches)
         n_iter = refine(partition, weighting.update(), min(max_iter, SAMPLE_ITER))
         last = Level(partition.centres, partition.metric)
 
     fewer = thinned(few, max(LEVEL_ROWS, LEVEL_ROWS_PER_CLUSTER * n_clusters), rng, screened.scale)
-    points = Points(space.points(fewer.points), fewer.weights)
-    centres = [level.centres / factors for level in plain.path[:-1]]
+    points = points_of(fewer, space)
+    centres = [level.centres / factors for level in path[:-1]]
     return Found(space, [*_weighed_levels(points, centres, weighting), last], n_iter, choice)
 
 
