@@ -26,8 +26,8 @@ CLUSTER_COUNTS = {"tables": (20, 50, 10), "large": (30, 100), "shapes": (30,)}
 def measure_answers(data: Data) -> Iterator[Figure]:
     """Weighted clustering: answers
 
-    Mean ARI over `tables/` and three seeds, z-scored, with at most 2,000 rows and k given. The decoys are
-    min(4d, 300) copies of a table's columns, each shuffled.
+    Mean ARI over `tables/` and three seeds, z-scored, with at most 2,000 rows and k given. The
+    decoys are min(4d, 300) copies of a table's columns, each shuffled.
     """
     scores = {}
     for what in ("Tables", "Tables with decoys"):
