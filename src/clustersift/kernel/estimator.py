@@ -35,6 +35,8 @@ class KernelSwarmClustering(Clusterer):
         "neighbours" tunes itself. "rbf", "poly", "sigmoid", "linear", "precomputed" or a function
         of two matrices, such as `sklearn.metrics.pairwise.laplacian_kernel`, give the patent's
         kernel PCA. None clusters the rows as they are.
+    metric : "euclidean" or "cosine", default="euclidean"
+        With "cosine", the neighbour kernel compares rows by direction alone.
     gamma, degree, coef0 : default=None, 3, 1.0
         As in scikit-learn's `KernelPCA`. A gamma of None is one over the number of columns.
     n_components : int or None, default=None
@@ -87,6 +89,7 @@ class KernelSwarmClustering(Clusterer):
         *,
         max_clusters: int = 20,
         kernel: KernelChoice = "neighbours",
+        metric: str = "euclidean",
         gamma: float | None = None,
         degree: int = 3,
         coef0: float = 1.0,
@@ -107,6 +110,7 @@ class KernelSwarmClustering(Clusterer):
         self.n_clusters = n_clusters
         self.max_clusters = max_clusters
         self.kernel = kernel
+        self.metric = metric
         self.gamma = gamma
         self.degree = degree
         self.coef0 = coef0
@@ -185,6 +189,9 @@ class KernelSwarmClustering(Clusterer):
         check_whole("patience", self.patience, 1, also=[None])
         check_real("inertia", self.inertia, 0)
         check_real("max_velocity", self.max_velocity, 0, above=True)
+        check_choice("metric", self.metric, ["euclidean", "cosine"])
+        if self.kernel != "neighbours" and self.metric == "cosine":
+            raise InputError("metric='cosine' serves the neighbour kernel alone.")
         if self.kernel == "neighbours":
             for name in ("gamma", "n_components"):
                 if getattr(self, name) is not None:

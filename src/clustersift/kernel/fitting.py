@@ -28,6 +28,7 @@ class KernelSettings(NamedTuple):
     n_clusters: int | str
     max_clusters: int
     kernel: KernelChoice
+    metric: str
     gamma: float | None
     degree: int
     coef0: float

@@ -3,13 +3,14 @@
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 from scipy import sparse
 
 from clustersift.engine.arrays import Array, Block, dense, is_sparse
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import LocalRows
 from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex
-from clustersift.measures.scaling import FARTHEST_DOUBLE, Space, middle, round_unit
+from clustersift.measures.scaling import FARTHEST_DOUBLE, Space, directions, middle, round_unit
 
 
 class Landmarks(Part, frozen=True, tag="landmarks"):
@@ -20,6 +21,7 @@ class Landmarks(Part, frozen=True, tag="landmarks"):
     values: Array
     columns: Array | None = None
     starts: Array | None = None
+    unit_length: bool = False  # rows are scaled to length 1 first
 
     def __post_init__(self) -> None:
         require(is_finite(self.origin, 1) and 0 < self.unit < np.inf, "units")
@@ -83,12 +85,15 @@ class Landmarks(Part, frozen=True, tag="landmarks"):
 
     def keeping(self, indices: Array) -> "Landmarks":
         """Give some of the landmarks."""
-        return self._holding(self.origin, self.unit, self.points[indices])
+        kept = self._holding(self.origin, self.unit, self.points[indices])
+        return replace(kept, unit_length=self.unit_length)
 
     def measure(self, block: Block) -> Block:
         """Give new rows in the landmarks' units, and dense if they are."""
         block = sparse.csr_array(block) if self.index.is_sparse else dense(block)
-        return _space(self.origin, self.unit).points(block)
+        return _space(self.origin, self.unit).points(
+            directions(block) if self.unit_length else block
+        )
 
     @cached_property
     def index(self) -> NeighbourIndex:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 from clustersift.choosing.tables.graph import MOST_COORDINATES
 from clustersift.choosing.tables.judge import Judge
 from clustersift.engine.arrays import Array

@@ -18,13 +18,6 @@ def rows_over(block: Block, divisors: Array) -> Block:
     return block * factors[:, None]
 
 
-def directions(block: Block) -> Block:
-    """Scale dense or sparse rows of any size to length 1, in float64."""
-    sizes = abs(block).astype(np.float64, copy=False).sum(axis=1)
-    block = rows_over(block, sizes)  # now no square overflows
-    return rows_over(block, np.sqrt(squared_lengths(block)))
-
-
 def squares_about(block: Block, centre: Array) -> Array:
     """Give each row's squared distance from a point, and leave sparse rows sparse."""
     if is_sparse(block):

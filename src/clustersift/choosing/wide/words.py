@@ -5,10 +5,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from clustersift.choosing.wide.projection import directions
 from clustersift.choosing.wide.sample import Sample, check_rows
 from clustersift.engine.arrays import Array, Block, Names, with_values
 from clustersift.engine.parts import Part, is_finite, require
+from clustersift.measures.scaling import directions
 
 
 class WordSpace(Part, frozen=True, tag="word space"):

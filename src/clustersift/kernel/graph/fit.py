@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from clustersift.engine.arrays import Array, label_means
 from clustersift.engine.rows import Rows
@@ -18,7 +19,7 @@ from clustersift.kernel.landmarks import Landmarks
 from clustersift.kmeans.choice import ClusterChoice
 from clustersift.kmeans.coreset import draw_coreset
 from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex
-from clustersift.measures.scaling import middle
+from clustersift.measures.scaling import directions, middle
 from clustersift.measures.wild import wild_square
 
 NARROW_LANDMARKS, WIDE_LANDMARKS = 8000, 4000
@@ -80,7 +81,10 @@ def _draw_landmarks(
         # Landmarks are float64 and are copied once, so half the rows cost twice a float32 table.
         usual = affordable_rows(usual, rows.n_columns, min(FEWEST_LANDMARKS, rows.n_rows // 2))
     _, points, weights = draw_coreset(rows, settings.landmark_count(rows.n_rows, usual), rng)
-    drawn = Landmarks.of(points)
+    is_cosine = settings.metric == "cosine"
+    drawn = replace(
+        Landmarks.of(directions(points) if is_cosine else points), unit_length=is_cosine
+    )
     del points  # a wide sample is large, and need not be held three times
     return *drawn.distinct(), weights
 

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block
+from clustersift.engine.arrays import Array, Block, dense
 from clustersift.engine.progress import tracked
+from clustersift.engine.sampling import weighted_rows
 from clustersift.engine.threads import serial_blas
 from clustersift.kmeans.lloyd import refine, to_means, to_means_patiently
 from clustersift.kmeans.partition import Partition, Points
@@ -16,6 +17,7 @@ N_CANDIDATES = 32
 PATH_TOL, PATH_ITER = 1e-3, 20
 SWAP_TOL, SWAP_ITER = 2e-4, 40
 WIDEST_SWAP = 6
+N_RESTARTS = 8
 LONELY_ROWS, MANY_COLUMNS = 16, 100
 GROWN_ITER, RANDOM_SWAP_ITER = 5, 2
 RANDOM_SWAP_CELLS, FEWEST_RANDOM_SWAPS = 600_000, 2
@@ -32,7 +34,7 @@ class Solution(NamedTuple):
     error: float
 
 
-# Gives a refined partition with one more cluster.
+# Gives a refined partition with more clusters.
 Step = Callable[[Solution], Partition]
 
 
@@ -42,9 +44,9 @@ def measured(partition: Partition) -> Solution:
     return Solution(partition, costs, float(partition.points.weights @ costs))
 
 
-def one_cluster(points: Points) -> Partition:
+def one_cluster(points: Points, near: bool = False) -> Partition:
     """Put all rows in one cluster, about their centroid."""
-    partition = Partition(points, np.zeros((1, points.n_columns)))
+    partition = Partition(points, np.zeros((1, points.n_columns)), near=near)
     refine(partition, to_means(0), 1)
     return partition
 
@@ -56,19 +58,38 @@ class Level(NamedTuple):
     metric: Array | None = None
 
 
+def level_between(lower: Level, upper: Level, n_clusters: int) -> Level:
+    """Give a level that a step skipped: the one before it, and the first centres that it added.
+
+    A centre that is then the nearest of just one later centre, as after halving, becomes that one.
+    """
+    n_lower = len(lower.centres)
+    both = np.concatenate([lower.centres, upper.centres])
+    picks = np.r_[:n_lower, 2 * n_lower : n_lower + min(n_clusters, len(upper.centres))]
+    owners = Points(upper.centres).nearest(both[picks])
+    sole = np.flatnonzero(np.bincount(owners)[owners] == 1)
+    picks[owners[sole]] = n_lower + sole
+    if lower.metric is None or upper.metric is None:
+        return Level(both[picks])
+    return Level(both[picks], np.concatenate([lower.metric, upper.metric])[picks])
+
+
 def grow(start: Partition, n_clusters: int, step: Step) -> tuple[list[Level], Solution]:
-    """Add one cluster at a time. Give every level and the last solution.
+    """Take steps until there are `n_clusters`. Give the level after each, and the last solution.
 
     The path ends early when no row is left to part from its centre.
     """
     solution = measured(start)
     path = [Level(start.centres, start.metric)]
-    missing = n_clusters - len(start.centres)
-    for _ in tracked("Adding clusters", range(missing), missing):
-        if solution.error == 0:
+    sizes = range(len(start.centres) + 1, n_clusters + 1)
+    for size in tracked("Adding clusters", sizes, len(sizes)):
+        if len(path[-1].centres) >= size:
+            continue
+        grown = step(solution) if solution.error > 0 else solution.partition
+        if len(grown.centres) < size:
             break
-        solution = measured(step(solution))
-        path.append(Level(solution.partition.centres, solution.partition.metric))
+        solution = measured(grown)
+        path.append(Level(grown.centres, grown.metric))
     return path, solution
 
 
@@ -80,6 +101,25 @@ def plain_step(n_candidates: int | str, rng: np.random.Generator) -> Step:
         return _with_more(solution, new, PATH_TOL, PATH_ITER, rng)
 
     return step
+
+
+def best_of_restarts(best: Solution, few: Points, rng: np.random.Generator) -> Solution:
+    """Also try k-means from random rows, first on the `few` of them, and keep the best solution.
+
+    Among few clusters the best one may share no centre with the path's, so no swap leads to it.
+    """
+    points, n_clusters = best.partition.points, len(best.partition.centres)
+    least_fall, trials = PATH_TOL * best.error, []
+    for _ in range(N_RESTARTS):
+        partition = Partition(few, dense(few.matrix[weighted_rows(few.weights, n_clusters, rng)]))
+        refine(partition, to_means(least_fall), PATH_ITER)
+        if few is not points:
+            partition = Partition(points, partition.centres)
+            refine(partition, to_means(least_fall), 2)
+        trials.append(measured(partition))
+    trial = min(trials, key=lambda solution: solution.error)
+    refine(trial.partition, to_means(SWAP_TOL * best.error), SWAP_ITER)
+    return min(best, measured(trial.partition), key=lambda solution: solution.error)
 
 
 def swap_centres(best: Solution, n_random_swaps: int | str, rng: np.random.Generator) -> Solution:
@@ -117,7 +157,7 @@ def _swap(solution: Solution, count: int, at_random: bool, rng: np.random.Genera
     n_candidates = 2 * count if at_random else N_CANDIDATES + 4 * count
     new = promising_centres(partition, costs, count, n_candidates, rng)
     grown = _with_more(solution, new, SWAP_TOL, RANDOM_SWAP_ITER if at_random else GROWN_ITER, rng)
-    losses = grown.losses()
+    losses = grown.losses(grown.costs())
     if at_random:
         losses *= rng.lognormal(0, 0.5, len(losses))
     n_extra = len(grown.centres) - len(partition.centres)
@@ -149,7 +189,7 @@ def _with_more(
     return min(grown, halved, key=lambda option: measured(option).error)
 
 
-def _least_useful(centres: Array, losses: Array, count: int) -> list[int]:
+def _least_useful(centres: Array, losses: Array, count: int) -> Array:
     """Pick the centres of least loss, but spare each one's nearest neighbour: it gains rows."""
     gone = [int(losses.argmin())]
     while len(gone) < count:
@@ -157,7 +197,7 @@ def _least_useful(centres: Array, losses: Array, count: int) -> list[int]:
         gaps[gone] = losses[gone] = np.inf
         losses[gaps.argmin()] = np.finfo(float).max
         gone.append(int(losses.argmin()))
-    return gone
+    return np.array(gone)
 
 
 @serial_blas()

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import entr
 
 from clustersift.engine.arrays import Array
 from clustersift.kmeans.partition import Clusters
@@ -20,9 +21,10 @@ class WeightRule(NamedTuple):
     """
 
     beta: float | None
-    shrinkage: float | Array
+    shrinkage: float
     relevance: Array
     total_variance: Array
+    two_valued: Array | bool = False
 
     def even_metric(self) -> Array:
         """Give the metric of one cluster that favours no column."""
@@ -49,14 +51,22 @@ class WeightRule(NamedTuple):
             metric = metric ** (1 / self.beta) * self.relevance ** (1 - 1 / self.beta)
         return metric / metric.sum(axis=1, keepdims=True)
 
-    def looseness(self, sizes: Array, variances: Array) -> float:
-        """Give the rows' mean log volume of their cluster, by which partitions are compared."""
+    def looseness(self, shares: Array, variances: Array) -> Array:
+        """Give each cluster's part of minus twice the mean log-likelihood of rows and labels.
+
+        A cluster is a Gaussian in each column, or a coin in a column of 0 and 1. The labels' own
+        entropy is the price of cutting a large cluster in two.
+        """
         logs = np.maximum(self._log_spreads(variances), np.log(ROUNDING * self.total_variance))
-        return float(sizes @ logs @ self.relevance / sizes.sum())
+        heads = (1 - np.sqrt(np.maximum(1 - 4 * variances, 0))) / 2
+        logs = np.where(self.two_valued, 2 * (entr(heads) + entr(1 - heads)), logs)
+        return shares * (logs @ self.relevance) + 2 * entr(shares)
 
     def _log_spreads(self, variances: Array) -> Array:
+        # Any cluster of one category is "tight" in its indicator, which says nothing.
+        shrinkage = np.where(self.two_valued, 1.0, self.shrinkage)
         with np.errstate(divide="ignore"):
-            return np.log((1 - self.shrinkage) * variances + self.shrinkage * self.total_variance)
+            return np.log((1 - shrinkage) * variances + shrinkage * self.total_variance)
 
 
 class WeightedUpdate:
@@ -84,9 +94,12 @@ class WeightedUpdate:
 
 def moments(clusters: Clusters) -> tuple[Array, Array, Array]:
     """Give each cluster's size, means and variances from its sums."""
-    sizes = clusters.sizes.sum(axis=0)
-    averages = clusters.sums.sum(axis=0) / np.where(sizes > 0, sizes, 1)[:, None]
-    n_columns = clusters.centres.shape[1]
+    return moments_of(clusters.sizes.sum(axis=0), clusters.sums.sum(axis=0))
+
+
+def moments_of(sizes: Array, sums: Array) -> tuple[Array, Array, Array]:
+    """As `moments`, from the sums of the columns followed by those of their squares."""
+    averages, n_columns = sums / np.where(sizes > 0, sizes, 1)[:, None], sums.shape[1] // 2
     means, squares = averages[:, :n_columns], averages[:, n_columns:]
     variances = squares - means * means
     variances[variances <= ROUNDING * squares] = 0
