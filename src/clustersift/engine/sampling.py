@@ -50,9 +50,51 @@ class Strata(NamedTuple):
     totals: Array
 
     @property
-    def weights(self) -> Array:
+    def counts(self) -> Array:
         """How many rows of the whole table each sampled row stands for."""
         return self.totals[self.labels] / np.bincount(self.labels)[self.labels]
+
+    @property
+    def weights(self) -> Array:
+        """How much each sampled row counts, on the scale of `counts`."""
+        return self.counts
+
+    @property
+    def shares(self) -> Array:
+        """Each label's share of the whole table."""
+        return self.totals / self.totals.sum()
+
+    def part(self, size: int) -> "Strata":
+        """Draw a smaller sample, whose `rows` are places in this one."""
+        return stratified_rows(self.labels, self.totals, size)
+
+
+class WeightedStrata(Strata):
+    """A sample of rows that have weights of their own, which add up to `label_weights`."""
+
+    own: Array
+    label_weights: Array
+
+    @classmethod
+    def of(cls, sample: Strata, own: Array, label_weights: Array) -> "WeightedStrata":
+        """Add the sampled rows' weights to a sample."""
+        weighted = cls(*sample)
+        weighted.own, weighted.label_weights = own, label_weights
+        return weighted
+
+    @property
+    def weights(self) -> Array:
+        # A label's sampled rows may all weigh nothing.
+        own = np.where(np.bincount(self.labels, self.own)[self.labels] > 0, self.own, 1)
+        return own * (self.totals.sum() * self.shares)[self.labels] / np.bincount(self.labels, own)[self.labels]
+
+    @property
+    def shares(self) -> Array:
+        return self.label_weights / self.label_weights.sum()
+
+    def part(self, size: int) -> Strata:
+        part = super().part(size)
+        return self.of(part, self.own[part.rows], self.label_weights)
 
 
 def stratified_rows(labels: PerRow, totals: Array, size: int, seed: int = 0) -> Strata:

@@ -3,18 +3,21 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from msgspec import structs
 
-from clustersift.engine.arrays import Array, Block, Frame, Lazy, is_lazy
-from clustersift.engine.frames import FrameRows, sample_numbers
+from clustersift.engine.arrays import Array, Block, Frame, Lazy, PerRow, dense, even_spans, is_lazy
+from clustersift.engine.frames import FrameRows, Result, sample_numbers
 from clustersift.engine.inputs import as_rows
+from clustersift.engine.sampling import affordable_rows
 from clustersift.explain.bins import ShownTable
 from clustersift.explain.source import Provenance
 from clustersift.jobs.memory import must_be_lazy
@@ -33,7 +36,8 @@ from clustersift.tables.parse.roles import repeated_identifier
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.reading import open_table
-from clustersift.tables.table import Matrix, Table
+from clustersift.tables.table import Cells, Matrix, Table
+from clustersift.tables.frames import assembled
 from clustersift.tables.wording import joined, quoted
 
 TableLike: TypeAlias = object  # a path, a frame of any library, a matrix or AnnData
@@ -99,6 +103,20 @@ class Dataset(ABC):
         """Bring rows into memory for an explanation: their used and their identifying columns."""
 
     @abstractmethod
+    def cells(self, rows: Array, names: Sequence[str]) -> pd.DataFrame:
+        """Bring some rows of a few columns into memory, typed."""
+
+    @abstractmethod
+    def each_part(
+        self, function: Callable[..., Result], names: Sequence[str], vectors: Sequence[PerRow]
+    ) -> Iterator[Result]:
+        """As `FrameRows.each_part`, on parts that hold at least these columns, typed."""
+
+    @abstractmethod
+    def stored(self, names: Sequence[str]) -> FrameRows:
+        """Give at least these columns as the file has them, if they were read by a spelling."""
+
+    @abstractmethod
     def column(self, name: str) -> Any:
         """Give one column's values, lazily if the table is lazy."""
 
@@ -128,6 +146,17 @@ class Dataset(ABC):
     def used(self) -> list[Column]:
         """The columns that a fit sees."""
         return [column for column in self.columns if column.used]
+
+    @property
+    def described(self) -> list[Column]:
+        """The columns that are profiled by cluster."""
+        return [column for column in self.columns if column.described]
+
+    @property
+    def identifiers(self) -> list[str]:
+        """The columns that may tell which row is which, with the levels of a frame's index."""
+        original = getattr(self.table, "original", None)
+        return [*self.names_with(IDENTIFIER), *(original.index if isinstance(original, Cells) else ())]
 
     def names_with(self, *roles: str) -> list[str]:
         """Give the columns that have one of these roles."""
@@ -177,6 +206,20 @@ class FrameData(Dataset):
         unused = [column.name for column in self.columns if not column.used]
         return ShownTable(frame.drop(columns=unused) if unused else frame, self.used), identifiers
 
+    def cells(self, rows: Array, names: Sequence[str]) -> pd.DataFrame:
+        return self.table.rows.mapped(itemgetter(list(names))).take(rows)
+
+    def each_part(
+        self, function: Callable[..., Result], names: Sequence[str], vectors: Sequence[PerRow]
+    ) -> Iterator[Result]:
+        return self.table.rows.each_part(function, vectors, together=True)
+
+    def stored(self, names: Sequence[str]) -> FrameRows:
+        if not isinstance(original := self.table.original, Cells):
+            return original
+        cells = original.index | original.columns
+        return FrameRows(assembled({name: cells[name] for name in names}))
+
     def column(self, name: str) -> Any:
         return self.table.frame[name]
 
@@ -216,10 +259,13 @@ class MatrixData(Dataset):
         if self.target is not None:
             (at,) = positions([self.target], [*labels, *numbers])
             columns[at] = Column(columns[at].name, TARGET, "you chose it", columns[at].spelling)
-        return tuple(columns)
+        beside = {c.name: c for c in self.table.beside.columns} if self.table.beside else {}
+        for name in beside.keys() & numbers:
+            beside[name] = structs.replace(beside[name], left_out=False)
+        return tuple(({column.name: column for column in columns} | beside).values())
 
     def prepare(self, preparer: TablePreparer) -> Prepared:
-        names = self.names_with(NUMBER)
+        names = [column.name for column in self.used]
         return Prepared(self.table.take(names), names, None)
 
     def matrix(self, names: Sequence[str], recipe: Recipe | None, n_jobs: int | None) -> Any:
@@ -239,10 +285,36 @@ class MatrixData(Dataset):
         return frame[list(names)]
 
     def shown(self, rows: Array) -> tuple[ShownTable, pd.DataFrame]:
-        values, labels = self.table.take(self.names_with(NUMBER)), self.table.row_info.iloc[:, :1]
+        values = self.table.take([column.name for column in self.used])
+        labels = self.table.row_info.iloc[:, :1]
         return ShownTable(as_rows(values).take(rows), self.used), labels.iloc[rows]
 
+    def cells(self, rows: Array, names: Sequence[str]) -> pd.DataFrame:
+        return next(self._frames(names, [rows]))
+
+    def each_part(
+        self, function: Callable[..., Result], names: Sequence[str], vectors: Sequence[PerRow]
+    ) -> Iterator[Result]:
+        spans = even_spans(self.n_rows, affordable_rows(self.n_rows, len(names) + 1))
+        frames = self._frames(names, [np.arange(span.start, span.stop) for span in spans])
+        for number, (span, frame) in enumerate(zip(spans, frames, strict=True)):
+            yield function(number, frame, *(np.asarray(vector[span]) for vector in vectors))
+
+    def stored(self, names: Sequence[str]) -> FrameRows:
+        return FrameRows(self.table.row_info)
+
+    def _frames(self, names: Sequence[str], parts: Sequence[Array]) -> Iterator[pd.DataFrame]:
+        beside = self.table.beside.sample if self.table.beside else self.table.row_info.iloc[:, :0]
+        own = [name for name in names if name not in beside]
+        numbers = as_rows(self.table.take(own)) if own else None
+        for rows in parts:
+            values = dense(numbers.take(rows)) if numbers else np.empty((len(rows), 0))
+            frames = [beside.iloc[rows].reset_index(drop=True)] if beside.shape[1] else []
+            yield pd.concat([pd.DataFrame(values, columns=own), *frames], axis=1)
+
     def column(self, name: str) -> Any:
+        if self.table.beside and name in self.table.beside.sample:
+            return self.table.beside.sample[name]
         if name not in self.table.names:
             return self.table.row_info[name]
         rows = as_rows(self.table.take([name]))

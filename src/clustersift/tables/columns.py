@@ -7,7 +7,9 @@ from clustersift.engine.parts import Part
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
 TEXT, CONSTANT, IGNORED, TARGET = "text", "constant", "ignored", "target"
-ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED, TARGET)
+WEIGHT = "weight"
+FREE_ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED)  # any column may get one
+ROLES = (*FREE_ROLES, TARGET, WEIGHT)
 
 Scale: TypeAlias = tuple[tuple[str, ...], ...]  # rising steps, each with its words
 
@@ -42,6 +44,8 @@ class Column(Part, frozen=True, eq=True, tag="column"):
     spelling: Spelling
     n_missing: int = 0
     n_distinct: int = 0
+    left_out: bool = False  # of the fit, although its role would do
+    described: bool = False  # profiled by cluster
 
     def __post_init__(self) -> None:
         check_choice(f"The role of column {self.name!r}", self.role, ROLES)
@@ -49,11 +53,13 @@ class Column(Part, frozen=True, eq=True, tag="column"):
     @property
     def used(self) -> bool:
         """Whether clustering and selection see this column."""
-        return self.role in (NUMBER, CATEGORY)
+        return self.role in (NUMBER, CATEGORY) and not self.left_out
 
     @property
     def plan(self) -> str:
         """What will be done with it."""
         if self.used:
             return f"used as a {self.role}"
-        return "predicted" if self.role == TARGET else "set aside"
+        if self.described:
+            return "described, not used"
+        return {TARGET: "predicted", WEIGHT: "weighs the rows"}.get(self.role, "set aside")

@@ -1,6 +1,7 @@
 """Column names: making them distinct, and finding them again."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -65,3 +66,33 @@ def positions(wanted: Sequence[Any], names: Sequence[str]) -> list[int]:
     if absent:
         raise InputError(f"The table lacks the columns {listed(absent)}. It has {listed(names)}.")
     return [j for j in found if j is not None]
+
+
+def as_names(wanted: Iterable[str] | str | None) -> tuple[str, ...]:
+    """Take one name, any collection of them, or none."""
+    return (wanted,) if isinstance(wanted, str) else tuple(map(str, () if wanted is None else wanted))
+
+
+def picked(wanted: Sequence[str], names: Sequence[str]) -> dict[str, bool]:
+    """Find columns by names or patterns, and tell of each whether it was named in full.
+
+    In a pattern, * stands for any text and ? for one character. A column's own name is no pattern.
+    """
+    found: dict[str, bool] = {}
+    exact = set(names)
+    for text in as_names(wanted):
+        if text in exact:
+            found[text] = True
+        elif not set(text) & set("*?") or matches([text], names) != [None]:
+            found[names[positions([text], names)[0]]] = True
+        else:
+            found = dict.fromkeys(_like(text, names), False) | found
+    return found
+
+
+def _like(pattern: str, names: Sequence[str]) -> list[str]:
+    spelt = re.escape(re.sub(r"\*+", "*", pattern)).replace(r"\*", ".*").replace(r"\?", ".")
+    for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
+        if found := list(filter(re.compile(spelt, flags).fullmatch, names)):
+            return found
+    raise InputError(f"No column matches {quoted(pattern)}. The table has {listed(names)}.")

@@ -16,9 +16,11 @@ from clustersift.engine.frames import FrameRows, frame_rows
 from clustersift.errors import InputError
 from clustersift.tables.columns import NUMBER, Column
 from clustersift.tables.frames import assembled, index_columns, is_frame, named_columns, to_pandas
-from clustersift.tables.names import UNNAMED
+from clustersift.tables.names import UNNAMED, as_names
+from clustersift.tables.narrowing import narrowed
 from clustersift.tables.options import ReadOptions
-from clustersift.tables.parse.meaning import Wishes, understand
+from clustersift.tables.parse.meaning import understand
+from clustersift.tables.wishes import Wishes
 from clustersift.tables.parse.values import one_spelling_each, read_column
 from clustersift.tables.read import matrices, parquet, records
 from clustersift.tables.read.arff import read_arff
@@ -68,6 +70,9 @@ def open_table(
     *,
     roles: Mapping[str, str] | None = None,
     ignore: Sequence[str] = (),
+    use: Sequence[str] = (),
+    describe: Sequence[str] | None = (),
+    weight: str | None = None,
     target: str | None = None,
     known: Sequence[Column] = (),
     known_layer: str | None = None,
@@ -76,6 +81,8 @@ def open_table(
 ) -> Table | Matrix:
     """Read and understand a file, frame or matrix, which is never changed.
 
+    `ignore`, `use` and `describe` take names or patterns. With `use`, no other column is fitted on,
+    and a `describe` of None then means the other numbers and categories.
     `known` are a saved recipe's columns, which are then read as they were in training, and
     `known_layer` is the layer of AnnData that it was learnt from. Unless `as_written` is set,
     each category is spelt in its commonest way, and scales and tick boxes become numbers.
@@ -84,7 +91,16 @@ def open_table(
         allowed = ", ".join(field.name for field in fields(ReadOptions))
         raise InputError(f"There is no option {listed(sorted(unknown))}. There are: {allowed}.")
     how = ReadOptions(**options)
-    wishes = Wishes(roles or {}, ignore or (), target, known, as_written)
+    wishes = Wishes(
+        roles or {},
+        as_names(ignore),
+        target,
+        known,
+        as_written,
+        as_names(use),
+        None if describe is None else as_names(describe),
+        weight,
+    )
     if matrix := matrices.matrix_in(source):  # a 10x folder, whose cells become the rows
         source, how = matrix, replace(how, transpose=True)
     found, inputs = source, list[Path]()
@@ -157,7 +173,7 @@ def _opened(found: Any, wishes: Wishes, options: ReadOptions) -> Table | Matrix:
     elif is_sparse(found) or (isinstance(found, np.ndarray) and found.nbytes > MOST_ARRAY_BYTES):
         found = matrices.as_matrix(found)
     if isinstance(found, Matrix):
-        return _narrowed(matrices.transposed(found) if options.transpose else found, wishes)
+        return narrowed(matrices.transposed(found) if options.transpose else found, wishes)
     if is_lazy(found) or isinstance(found, FrameRows):
         return _lazy_table(frame_rows(found), wishes, options)
     index = None
@@ -204,20 +220,6 @@ def _array_columns(values: CellColumn) -> dict[str, CellColumn]:
         array = array.astype(str).astype(object)
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
     return named_columns(array if array.ndim == 2 else array[:, None])
-
-
-def _narrowed(matrix: Matrix, wishes: Wishes) -> Matrix:
-    """Remove the columns that are set aside. A matrix has no roles but that."""
-    annotations = list(matrix.row_info.columns)
-    wished = replace(wishes, target=None).roles_among([*matrix.names, *annotations])
-    if "category" in {wished[name] for name in wished if name not in annotations}:
-        raise InputError(
-            "A sparse or mapped matrix holds numbers only, so no role can be category."
-        )
-    kept = tuple(name for name in matrix.names if wished.get(name, NUMBER) == NUMBER)
-    if not kept:
-        raise InputError("Every column of the matrix is ignored.")
-    return replace(matrix, values=matrix.take(kept), names=kept) if wished else matrix
 
 
 def _lazy_table(cells: FrameRows, wishes: Wishes, options: ReadOptions) -> Table:

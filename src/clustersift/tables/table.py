@@ -58,6 +58,7 @@ class Matrix:
     notes: tuple[str, ...] = ()
     inputs: tuple[Path, ...] = ()
     layer: str | None = None  # of AnnData
+    beside: Table | None = None  # the columns that are described, and the weight
 
     @property
     def n_rows(self) -> int:

@@ -1,6 +1,7 @@
 """Everything that can be said about one clustering, each part worked out when first asked for."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import Protocol
@@ -12,21 +13,21 @@ from clustersift.engine.arrays import Array, Block
 from clustersift.engine.sampling import Strata, stratified_rows
 from clustersift.explain import comparisons
 from clustersift.explain.bins import BinnedColumn, ShownTable
+from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.map import RowMap, map_rows
 from clustersift.explain.clusters.profiles import Profile, profile_clusters
-from clustersift.explain.clusters.rules import Rule, find_rule
+from clustersift.explain.clusters.rules import Rule, RuleTree, grow_tree
 from clustersift.explain.clusters.verdict import Verdict
 from clustersift.explain.comparisons import Distribution, HeatRow
 from clustersift.explain.contrasts import Contrast, contrast, telling_columns
 from clustersift.explain.wording import json_ready
 from clustersift.kmeans.choice import ClusterChoice
-from clustersift.measures.folds import make_folds
+from clustersift.measures.folds import distinct_row_numbers, make_folds
 
-RULE_ROWS = 4_000
 MAP_ROWS = 3_000
 UNUSUAL_SPREADS, FEWEST_FOR_BAR = 2, 20
 RULE_COLUMNS = 12
-RULE_FOLDS = 3
+RULE_FOLDS = 4
 HEAT_COLUMNS = 16
 N_ALTERNATIVES = 3
 N_TYPICAL = 3
@@ -83,7 +84,8 @@ class ClusterExplanation:
     """Explains a clustering in the file's own columns, from a bounded sample of its rows.
 
     `table` and `identifiers` hold the rows of `sample`. `choice` is what `n_clusters="auto"` found,
-    if it was asked, and `reason` says which method was used.
+    if it was asked, and `reason` says which method was used. `given_names` replace generated ones.
+    `weight` names the column that weighs the rows. `describer` profiles columns over all rows.
     """
 
     def __init__(
@@ -94,6 +96,9 @@ class ClusterExplanation:
         checks: ClusterChecks,
         choice: ClusterChoice | None,
         reason: str,
+        given_names: Mapping[int, str] | None = None,
+        weight: str | None = None,
+        describer: Callable[[], Description] | None = None,
     ) -> None:
         self.choice, self.reason, self.names, self.sizes = (
             choice,
@@ -104,7 +109,9 @@ class ClusterExplanation:
         self.n_clusters, self.n_rows = len(self.sizes), int(self.sizes.sum())
         self.n_sampled = len(sample.rows)
         self._numbers, self._labels, self._weights = sample.rows, sample.labels, sample.weights
-        self._table, self._checks = table, checks
+        self.shares, self.weight, self.given_names = sample.shares, weight, given_names or {}
+        self._sample, self._table, self._checks = sample, table, checks
+        self._describer = describer
         self._identifiers = identifiers.iloc[:, :2]
 
     @cached_property
@@ -126,7 +133,7 @@ class ClusterExplanation:
     def unusual_share(self) -> float:
         """The share of the rows that fit no cluster."""
         is_unusual = self._checks.assessment[:, 1] > self.unusual_above
-        return float(np.average(is_unusual, weights=self._weights))
+        return float(np.average(is_unusual, weights=self._sample.counts))
 
     @property
     def is_best(self) -> bool:
@@ -136,7 +143,13 @@ class ClusterExplanation:
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
         """Each cluster's size, name and defining columns."""
-        return profile_clusters(self._contrasts, self._labels, self._weights, self.sizes)
+        found = profile_clusters(self._contrasts, self._labels, self._weights, self.sizes, self.shares)
+        return tuple(replace(p, name=self.given_names.get(p.number, p.name)) for p in found)
+
+    @cached_property
+    def description(self) -> Description | None:
+        """The described columns by cluster, and totals, if any column is described."""
+        return self._describer() if self._describer else None
 
     @cached_property
     def key_columns(self) -> tuple[str, ...]:
@@ -145,18 +158,20 @@ class ClusterExplanation:
         return tuple(sorted(merit, key=lambda name: -merit[name]))
 
     @cached_property
-    def rules(self) -> tuple[Rule, ...]:
-        """A short rule for each cluster, with its cross-validated scores."""
-        rows, labels, _ = part = self._part(max(RULE_ROWS, 100 * self.n_clusters))
-        weights, folds = part.weights, []
-        if len(rows) >= 2 * RULE_FOLDS:
-            folds = make_folds(self._checks.coordinates(rows), labels, RULE_FOLDS)
-        return tuple(
-            find_rule(self._strongest(h), rows, labels == h, weights, folds)
-            if self.n_clusters > 1
-            else Rule((), (), np.nan, np.nan, np.nan)
+    def tree(self) -> RuleTree:
+        """Rules that give every row one cluster. They count rows, whatever these weigh."""
+        by_strength = [
+            sorted(self._contrasts, key=lambda each: -each.strength[h])[:RULE_COLUMNS]
             for h in range(self.n_clusters)
-        )
+        ]
+        columns = {each.column.name: each.column for own in by_strength for each in own}
+        rows = self._sample.counts
+        return grow_tree(list(columns.values()), self._labels, rows, self._held_out())
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        """Each cluster's part of the tree."""
+        return self.tree.rules
 
     @cached_property
     def stability(self) -> Array:
@@ -189,7 +204,7 @@ class ClusterExplanation:
     def map(self) -> RowMap:
         """Sampled rows on a plane."""
         columns = [each.column for each in self._contrasts]
-        rows = self._part(MAP_ROWS).rows
+        rows = self._sample.part(MAP_ROWS).rows
         return map_rows(self._checks.coordinates(rows), self._labels[rows], columns, rows)
 
     @cached_property
@@ -205,6 +220,10 @@ class ClusterExplanation:
             for name in sorted(shown, key=self.key_columns.index)
             for row in comparisons.heat_rows(contrasts[name], self._labels, self._weights)
         )
+
+    def column(self, name: str) -> BinnedColumn:
+        """Give the sampled values of a column that was used."""
+        return self._table.named(name)
 
     def distribution(self, column: str) -> Distribution:
         """Give one column's distribution in each cluster."""
@@ -225,7 +244,11 @@ class ClusterExplanation:
     def to_dict(self) -> dict[str, object]:
         """Give what the terminal shows, ready for JSON."""
         alternatives = self.alternatives if self.is_best else ()
+        described = asdict(self.description) if self.description else {}
         return {
+            "weight": self.weight,
+            "described": json_ready(described.get("figures", ())),
+            "totals": json_ready(described.get("totals", ())),
             "follows_column": self.verdict.column,
             "clusters": [
                 json_ready(asdict(profile)) | {"distinct": profile.number in self.verdict.distinct}
@@ -234,18 +257,22 @@ class ClusterExplanation:
             "alternatives": [json_ready(asdict(each)) for each in alternatives],
         }
 
-    def _part(self, size: int) -> Strata:
-        return stratified_rows(self._labels, self.sizes, size)
-
     @cached_property
     def _contrasts(self) -> list[Contrast]:
         positions = telling_columns(self._table, self._labels, self.n_clusters)
         columns = self._table.binned(positions)
         return [contrast(each, self._labels, self.n_clusters, self._weights) for each in columns]
 
-    def _strongest(self, cluster: int) -> list[BinnedColumn]:
-        ranked = sorted(self._contrasts, key=lambda each: -each.strength[cluster])
-        return [each.column for each in ranked[:RULE_COLUMNS]]
+    def _held_out(self) -> Array:
+        """Give a quarter of the sample, but no row of a cluster that has none to spare."""
+        if self.n_sampled < 2 * RULE_FOLDS:
+            return np.arange(0)
+        units = distinct_row_numbers(self._table.cells)
+        # Copies stay together, unless the rows are a few kinds that the tree has to see all of.
+        if units.max() < self.n_sampled / 2:
+            units = np.arange(self.n_sampled)
+        rows = make_folds(units[:, None], self._labels, RULE_FOLDS)[0][1]
+        return rows[np.bincount(self._labels)[self._labels[rows]] >= RULE_FOLDS]
 
     def _alternative(self, k: int, score: float) -> Alternative:
         chosen = k == self.n_clusters
@@ -253,7 +280,7 @@ class ClusterExplanation:
             (self._labels, self.stability.mean()) if chosen else self._checks.other_count(k)
         )
         moves = np.zeros((self.n_clusters, labels.max() + 1))
-        np.add.at(moves, (self._labels, labels), self._weights)
+        np.add.at(moves, (self._labels, labels), self._sample.counts)
         counts = tuple(map(tuple, moves.round().astype(int).tolist()))
         return Alternative(
             k, score, float(stability), round(moves.sum(axis=0).min()), chosen, counts

@@ -1,6 +1,5 @@
 """What defines each cluster, in the file's own units, and a name made from that."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,16 +8,12 @@ import numpy as np
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
 from clustersift.explain.bins import BinnedColumn
+from clustersift.explain.clusters.names import best_claims, claim, distinct_names
 from clustersift.explain.contrasts import Contrast, shares
 
 N_TRAITS = 5
 N_NAME_CANDIDATES = 10
 MIN_STRENGTH = 0.15
-EXACT = 0.95  # the strength at which one level is name enough
-_ADJECTIVES = {
-    "number": {"high": "high", "low": "low", "middle": "mid"},
-    "date": {"high": "late", "low": "early", "middle": "mid"},
-}
 
 
 @dataclass(frozen=True)
@@ -47,7 +42,7 @@ class Trait:
 
 @dataclass(frozen=True)
 class Profile:
-    """One cluster: its size, a generated name, and its defining columns, strongest first."""
+    """One cluster: its rows, its share of their weight, its name, and its defining columns, strongest first."""
 
     number: int
     size: int
@@ -57,30 +52,32 @@ class Profile:
 
 
 def profile_clusters(
-    contrasts: Sequence[Contrast], labels: Array, weights: Array, sizes: Array
+    contrasts: Sequence[Contrast], labels: Array, weights: Array, sizes: Array, parts: Array
 ) -> tuple[Profile, ...]:
-    """Describe every cluster."""
-    defining = [_defining(contrasts, h, int((labels == h).sum())) for h in range(len(sizes))]
+    """Describe every cluster. `parts` are their shares of the rows' weight."""
     short = short_names([each.column for each in contrasts])
-    phrases = [
-        [_phrase(each, h, short[each.column.name]) for each in found]
-        for h, found in enumerate(defining)
-    ]
-    orders = [_naming_order(found, h, labels == h, weights) for h, found in enumerate(defining)]
-    names = _distinct_names([[phrases[h][at] for at in order] for h, order in enumerate(orders)])
+    traits, phrases = [], []
+    for h in range(len(sizes)):
+        inside = labels == h
+        defining = _defining(contrasts, h, int(inside.sum()))
+        traits.append([_trait(each, h, inside, weights) for each in defining])
+        claims = [
+            claim(each, h, trait.value, trait.others, short[trait.column])
+            for each, trait in zip(defining, traits[h], strict=True)
+        ]
+        phrases.append(best_claims(claims, inside, weights))
     profiles = []
-    for h, size in enumerate(sizes):
+    for h, (name, columns) in enumerate(distinct_names(phrases)):
         # The columns of the name are always among the traits.
-        named = [at for at in orders[h] if phrases[h][at].lower() in names[h].lower()]
-        shown = sorted(list(dict.fromkeys([*named, *range(len(defining[h]))]))[:N_TRAITS])
-        traits = tuple(_trait(defining[h][at], h, labels == h, weights) for at in shown)
-        profiles.append(Profile(h, int(size), float(size / sizes.sum()), names[h], traits))
+        kept = sorted(traits[h], key=lambda trait: trait.column not in columns)[:N_TRAITS]
+        shown = tuple(trait for trait in traits[h] if trait in kept)
+        profiles.append(Profile(h, int(sizes[h]), float(parts[h]), name, shown))
     return tuple(profiles)
 
 
 def typical_value(column: BinnedColumn, rows: Array, weights: Array) -> float:
     """Give the median of some rows, or their mean if the column is full of ties."""
-    rows = rows & ~np.isnan(column.values)
+    rows = rows & ~np.isnan(column.values) & (weights > 0)
     values, weights = column.values[rows], weights[rows]
     if len(values) == 0:
         return np.nan
@@ -127,55 +124,6 @@ def _trait(contrast: Contrast, cluster: int, inside: Array, weights: Array) -> T
         texts = column.text(value), column.text(others)
     direction, strength = str(contrast.direction[cluster]), float(contrast.strength[cluster])
     return Trait(column.name, direction, level, statistic, strength, value, others, *texts)
-
-
-def _naming_order(
-    found: Sequence[Contrast], cluster: int, inside: Array, weights: Array
-) -> list[int]:
-    """Order the defining columns so that each next one best rules out the remaining lookalikes."""
-    if found and found[0].direction[cluster] == "level" and found[0].strength[cluster] >= EXACT:
-        return [0]
-    holds = [each.holds(cluster) for each in found]
-    own, others = shares(weights * inside), shares(weights * ~inside)
-    order = [0][: len(found)]
-    while len(order) < min(len(found), 4):
-        lookalikes = shares(others * np.all([holds[at] for at in order], axis=0))
-        scores = [
-            -np.inf
-            if at in order
-            else (own - lookalikes) @ holds[at] + 0.5 * each.strength[cluster] - 0.02 * at
-            for at, each in enumerate(found)
-        ]
-        order.append(int(np.argmax(scores)))
-    return order
-
-
-def _phrase(contrast: Contrast, cluster: int, name: str) -> str:
-    column = contrast.column
-    if contrast.direction[cluster] != "level":
-        return f"{_ADJECTIVES[column.kind][contrast.direction[cluster]]} {name}"
-    code = contrast.first[cluster]
-    level = wording.brief(column.levels)[code]
-    most = shares(contrast.counts[cluster])[code] > 0.5
-    return f"{name} {'=' if most else 'often'} {level}"
-
-
-def _distinct_names(phrases: Sequence[Sequence[str]]) -> list[str]:
-    """Name each cluster by two phrases, or by more where two clusters would be called the same."""
-    if len(phrases) == 1:
-        return ["All rows"]
-    lengths = [2] * len(phrases)
-    for _ in range(2):
-        keys = [frozenset(words[:n]) for words, n in zip(phrases, lengths, strict=True)]
-        lengths = [n + (keys.count(key) > 1) for n, key in zip(lengths, keys, strict=True)]
-    names = [
-        re.sub(
-            r"^(high|low|mid|late|early|column) ", lambda at: at[0].title(), ", ".join(words[:n])
-        )
-        or "Like the other rows"
-        for words, n in zip(phrases, lengths, strict=True)
-    ]
-    return [f"{name} ({h})" if names.count(name) > 1 else name for h, name in enumerate(names)]
 
 
 def short_names(columns: Sequence[BinnedColumn]) -> dict[str, str]:

@@ -1,40 +1,53 @@
-"""A short rule for each cluster, and how well such a rule does on rows that it has not seen."""
+"""One small decision tree that imitates the clusters, and how well it does on rows held out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from clustersift.engine.arrays import Array
-from clustersift.explain.bins import MISSING, MISSING_LEVEL, N_BINS, BinnedColumn
+from clustersift.explain.bins import MISSING, RARE_LEVEL, BinnedColumn
 from clustersift.explain.wording import column_label
 
-MAX_TESTS = 4
-MIN_GAIN = 0.015  # in F1: what a further test must add to be worth reading
-_OPERATORS = ("≤", ">", "=", "≠")
-_AT_MOST, _ABOVE, _IS, _IS_NOT = range(4)
+LEAVES_PER_CLUSTER, FEWEST_LEAVES = 3, 8
+MIN_GAIN = 0.02  # of an average cluster's rows: what a further branch must put right
+MOST_LEVELS = 20  # of a category, that the tree may ask for
 
 
 @dataclass(frozen=True)
 class Condition:
-    """One test of a column. An empty number or date fails it. Dates are days since 1970."""
+    """All that a branch asks of one column. Dates are days since 1970.
+
+    A number passes above `low` and up to `high`, and an empty one if `or_empty`. A category passes
+    with one of `levels` or, if `negated`, with none of them.
+    """
 
     column: str
-    operator: str  # "≤", ">", "=" or "≠"
-    value: float | str
+    low: float = -np.inf
+    high: float = np.inf
+    or_empty: bool = True
+    levels: tuple[str, ...] = ()
+    negated: bool = True
+    text: str = ""
+
+    def passes(self, value: float | str) -> bool:
+        """Try a number or a level."""
+        if isinstance(value, str):
+            return (value in self.levels) != self.negated
+        return self.or_empty if np.isnan(value) else bool(self.low < value <= self.high)
 
 
 @dataclass(frozen=True)
 class Rule:
-    """Conditions that must all hold. The scores are cross-validated, or NaN for too few rows.
+    """The branches that lead to one cluster. Every row is in just one branch of one rule.
 
-    `recall` is the share of the cluster that the rule finds, `precision` the share of the rows
-    it finds that are in the cluster, and `accuracy` the share of all rows it judges rightly.
+    `recall` is the share of the cluster that the rule finds, `precision` the share of the rows it
+    finds that are in the cluster, and `accuracy` the share of all rows that it judges rightly.
+    They come from the rows held out, and are NaN if those are too few.
     """
 
-    conditions: tuple[Condition, ...]
-    clauses: tuple[str, ...]
+    branches: tuple[tuple[Condition, ...], ...]
     recall: float
     precision: float
     accuracy: float
@@ -42,125 +55,150 @@ class Rule:
     @property
     def text(self) -> str:
         """The rule in one line."""
-        return " and ".join(self.clauses)
+        texts = [" and ".join(each.text for each in branch) for branch in self.branches]
+        return " or ".join(f"({text})" for text in texts) if len(texts) > 1 else "".join(texts)
 
 
-class _Test(NamedTuple):
-    column: int
-    operator: int
-    bin: int
+@dataclass(frozen=True)
+class RuleTree:
+    """A rule for each cluster. `agreement` is the share of the `held_out` rows put in their own."""
+
+    rules: tuple[Rule, ...]
+    agreement: float
+    held_out: Array  # places in the sample
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that the rules ask about."""
+        branches = (branch for rule in self.rules for branch in rule.branches)
+        return list(dict.fromkeys(each.column for branch in branches for each in branch))
 
 
-def find_rule(
-    columns: Sequence[BinnedColumn],
-    rows: Array,
-    inside: Array,
-    weights: Array,
-    folds: Sequence[tuple[Array, Array]],
-) -> Rule:
-    """Find the rule for the `inside` ones among `rows`, and validate it by redoing the search."""
-    search = _Search(columns, rows, inside, weights)
-    tests = sorted(search.run(np.arange(len(rows))), key=lambda test: test.operator == _AT_MOST)
-    found = np.zeros(len(rows), bool)
-    for train, test in folds:
-        if fold_tests := search.run(train):
-            found[test] = search.passing(fold_tests, test)
-    scores = [np.nan] * 3
-    if folds and inside.sum() >= 2 * len(folds):
-        hits = weights[found & inside].sum()
-        scores = [
-            hits / weights[inside].sum(),
-            hits / max(weights[found].sum(), 1e-300),
-            np.average(found == inside, weights=weights),
-        ]
-    conditions = tuple(_condition(columns[test.column], test) for test in tests)
-    clauses = tuple(
-        _clause(columns[j], [test for test in tests if test.column == j])
-        for j in sorted({test.column for test in tests})
+class _Node(NamedTuple):
+    number: int  # in scikit-learn's tree
+    cluster: int
+    cost: float
+    children: tuple["_Node", ...] = ()
+
+
+def grow_tree(
+    columns: Sequence[BinnedColumn], labels: Array, weights: Array, held_out: Array
+) -> RuleTree:
+    """Grow the tree on all rows but those held out. Each row stands for `weights` rows."""
+    n_clusters = int(labels.max()) + 1
+    branches: list[list[tuple[Condition, ...]]] = [[] for _ in range(n_clusters)]
+    found = np.zeros(len(labels), np.intp)
+    for cluster, conditions, rows in _Grower(columns, labels, weights, held_out).leaves():
+        branches[cluster].append(conditions)
+        found[rows] = cluster
+    found, labels, weights = found[held_out], labels[held_out], weights[held_out]
+
+    def share(holds: Array, among: Array) -> float:
+        return float(np.average(holds[among], weights=weights[among])) if among.sum() > 1 else np.nan
+
+    everyone = np.ones(len(labels), bool)
+    rules = tuple(
+        Rule(
+            tuple(own),
+            share(found == h, labels == h),
+            share(labels == h, found == h),
+            share((found == h) == (labels == h), everyone),
+        )
+        for h, own in enumerate(branches)
     )
-    return Rule(conditions, clauses, *map(float, scores))
+    return RuleTree(rules, share(found == labels, everyone), held_out)
 
 
-class _Search:
-    """Adds the test that raises F1 most, then lets each earlier test move, while that pays."""
+class _Grower:
+    """The tree sees a number's bins, so that thresholds are round, and a category's levels."""
 
     def __init__(
-        self,
-        columns: Sequence[BinnedColumn],
-        rows: Array,
-        inside: Array,
-        weights: Array,
+        self, columns: Sequence[BinnedColumn], labels: Array, weights: Array, held_out: Array
     ) -> None:
-        self.codes = np.column_stack([column.codes[rows] for column in columns])
-        self.inside, self.weights = inside, weights
-        bins = np.arange(len(columns)) * 2 + inside[:, None]
-        self.cells = bins * (N_BINS + 1) + self.codes
-        self.allowed = np.zeros((len(columns), len(_OPERATORS), N_BINS), bool)
-        for allowed, column in zip(self.allowed, columns, strict=True):
-            allowed[_AT_MOST:_IS, : len(column.edges)] = True
-            allowed[_IS, : len(column.levels)] = column.kind == "category"
-            if column.kind == "category" and len(set(column.levels) - {MISSING_LEVEL}) > 2:
-                allowed[_IS_NOT, : len(column.levels)] = True
+        from sklearn.tree import DecisionTreeClassifier
 
-    def run(self, rows: Array) -> list[_Test]:
-        wanted = self.weights[rows] @ self.inside[rows]
-        tests: list[_Test] = []
-        reached = 0.0
-        while len(tests) < MAX_TESTS and reached < 1 - MIN_GAIN and wanted > 0:
-            added, score = self._best(rows[self.passing(tests, rows)], wanted)
-            longer = [*tests, added]
-            for at in range(len(tests)):
-                rest = longer[:at] + longer[at + 1 :]
-                longer[at], score = self._best(rows[self.passing(rest, rows)], wanted)
-            if score <= reached + MIN_GAIN * bool(tests):
-                break
-            tests, reached = longer, score
-        return tests
+        self.features = [(column, level) for column in columns for level in _askable(column)]
+        self.X = np.zeros((len(labels), max(len(self.features), 1)), np.float32)
+        for j, (column, level) in enumerate(self.features):
+            bins = np.where(column.codes == MISSING, np.nan, column.codes)
+            self.X[:, j] = bins if level is None else column.codes == level
+        # Small clusters count for more than their rows, so that each gets a rule if it can.
+        sizes = np.bincount(labels, weights)
+        weights = weights / np.maximum(sizes[labels], 1e-300) ** 0.25
+        train = np.setdiff1d(np.arange(len(labels)), held_out)
+        most = max(LEAVES_PER_CLUSTER * len(sizes), FEWEST_LEAVES)
+        fewest = int(np.clip(len(train) // 20, 1, 3))
+        model = DecisionTreeClassifier(max_leaf_nodes=most, min_samples_leaf=fewest, random_state=0)
+        model.fit(self.X[train], labels[train], weights[train])
+        self.tree, self.classes = model.tree_, model.classes_
+        self.leaf_cost = MIN_GAIN * weights[train].sum() / len(sizes)
 
-    def passing(self, tests: Sequence[_Test], rows: Array) -> Array:
-        passed = np.ones(len(rows), bool)
-        for column, operator, edge in tests:
-            codes = self.codes[rows, column]
-            above = (codes > edge) & (codes != MISSING)
-            passed &= (codes <= edge, above, codes == edge, codes != edge)[operator]
-        return passed
+    def leaves(self) -> list[tuple[int, tuple[Condition, ...], Array]]:
+        """Give each leaf's cluster, conditions and rows, the largest first."""
+        found = self._below(self._pruned(0), {}, np.arange(len(self.X)))
+        return sorted(found, key=lambda leaf: -len(leaf[2]))
 
-    def _best(self, rows: Array, wanted: float) -> tuple[_Test, float]:
-        width = self.codes.shape[1]
-        counts = np.bincount(
-            self.cells[rows].ravel(), np.repeat(self.weights[rows], width), width * 2 * (N_BINS + 1)
-        ).reshape(width, 2, N_BINS + 1)
-        at, below = counts[..., :MISSING], np.cumsum(counts[..., :MISSING], axis=-1)
-        kept = np.stack([below, below[..., -1:] - below, at, counts.sum(-1, keepdims=True) - at], 2)
-        scores = np.where(self.allowed, 2 * kept[:, 1] / (kept[:, 0] + kept[:, 1] + wanted), -1.0)
-        best = scores >= scores.max() - 1e-9
-        column, operator, _ = np.unravel_index(best.argmax(), best.shape)
-        tied = np.flatnonzero(best[column, operator])
-        return _Test(int(column), int(operator), int(tied[len(tied) // 2])), float(scores.max())
+    def _pruned(self, number: int) -> _Node:
+        tree, parts = self.tree, self.tree.value[number, 0]
+        errors = tree.weighted_n_node_samples[number] * (1 - parts.max())
+        leaf = _Node(number, int(self.classes[parts.argmax()]), errors + self.leaf_cost)
+        if tree.children_left[number] < 0:
+            return leaf
+        sides = self._pruned(tree.children_left[number]), self._pruned(tree.children_right[number])
+        cost = sides[0].cost + sides[1].cost
+        return leaf._replace(cost=cost, children=sides) if cost < leaf.cost else leaf
+
+    def _below(
+        self, node: _Node, asked: dict[str, Condition], rows: Array
+    ) -> Iterator[tuple[int, tuple[Condition, ...], Array]]:
+        if not node.children:
+            yield node.cluster, tuple(asked.values()), rows
+            return
+        j, threshold = self.tree.feature[node.number], self.tree.threshold[node.number]
+        (column, level), values = self.features[j], self.X[rows, j]
+        empty_left = bool(self.tree.missing_go_to_left[node.number])
+        goes_left = np.where(np.isnan(values), empty_left, values <= threshold)
+        before = asked.get(column.name, Condition(column.name))
+        for is_left, child in zip((True, False), node.children, strict=True):
+            if level is None:
+                now = _within(before, column, threshold, is_left, empty_left == is_left)
+            else:
+                now = _with_level(before, column, column.levels[level], not is_left)
+            yield from self._below(child, asked | {column.name: now}, rows[goes_left == is_left])
 
 
-def _condition(column: BinnedColumn, test: _Test) -> Condition:
-    value = column.levels[test.bin] if test.operator >= _IS else float(column.edges[test.bin])
-    return Condition(column.name, _OPERATORS[test.operator], value)
+def _askable(column: BinnedColumn) -> list[int | None]:
+    if column.kind != "category":
+        return [None]
+    return [at for at, level in enumerate(column.levels[:MOST_LEVELS]) if level != RARE_LEVEL]
 
 
-def _clause(column: BinnedColumn, tests: Sequence[_Test]) -> str:
-    """Write all tests of one column as one phrase."""
-    name = column_label(column.name)
-    if column.kind == "category":
-        equal = [test for test in tests if test.operator == _IS]
-        words = dict.fromkeys(column.levels[test.bin] for test in equal or tests)
-        return f"{name} {'=' if equal else '≠'} {', '.join(words)}"
-    low = max(
-        (column.edges[test.bin] for test in tests if test.operator == _ABOVE), default=-np.inf
-    )
-    high = min(
-        (column.edges[test.bin] for test in tests if test.operator == _AT_MOST), default=np.inf
-    )
-    passing = column.values[(low < column.values) & (column.values <= high)]
-    if column.averaged and len(passing) > 1 and passing.min() == passing.max():
-        return f"{name} = {column.text(passing[0], exact=True)}"
-    if high == np.inf:
-        return f"{name} > {column.text(low, exact=True)}"
-    start = f"{column.text(low, exact=True)} < " if low > -np.inf else ""
-    return f"{start}{name} ≤ {column.text(high, exact=True)}"
+def _with_level(before: Condition, column: BinnedColumn, level: str, has_it: bool) -> Condition:
+    levels = (level,) if has_it else (*before.levels, level)
+    text = f"{'=' if has_it else '≠'} {', '.join(levels)}"
+    if not has_it and len(rest := set(column.levels) - set(levels)) == 1 and RARE_LEVEL not in rest:
+        text = f"= {rest.pop()}"
+    text = f"{column_label(column.name)} {text}"
+    return replace(before, levels=levels, negated=not has_it, text=text)
+
+
+def _within(
+    before: Condition, column: BinnedColumn, threshold: float, is_below: bool, takes_empty: bool
+) -> Condition:
+    edge = float(column.edges[int(threshold)]) if threshold < len(column.edges) else np.inf
+    low, high = (before.low, min(edge, before.high)) if is_below else (max(edge, before.low), before.high)
+    or_empty, name = before.or_empty and takes_empty, column_label(column.name)
+    if low >= high:
+        text = f"{name} is empty"
+    elif (low, high) == (-np.inf, np.inf):
+        text = f"{name} is not empty"
+    else:
+        start = f"{column.text(low, exact=True)} < " if low > -np.inf else ""
+        text = (
+            f"{start}{name} ≤ {column.text(high, exact=True)}"
+            if high < np.inf
+            else f"{name} > {column.text(low, exact=True)}"
+        )
+        if or_empty and np.isnan(column.values).any():
+            text += " (or empty)"
+    return replace(before, low=low, high=high, or_empty=or_empty, text=text)

@@ -74,8 +74,7 @@ class Checks:
 
     @cached_property
     def _part(self) -> Strata:
-        _, labels, sizes = self.sample
-        return stratified_rows(labels, sizes, max(STABILITY_ROWS, 100 * len(sizes)))
+        return self.sample.part(max(STABILITY_ROWS, 100 * len(self.sample.totals)))
 
     def _stability(self, labels: Array, n_splits: int) -> Array:
         """Give each cluster's mean overlap with its best match, or NaN if the rows are too few."""

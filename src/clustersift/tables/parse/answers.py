@@ -62,7 +62,12 @@ def _scales() -> Iterator[Scale]:
         )
         middle = ("neutral", "undecided", "neither", *neithers)
         yield lowest, (low, *lower), middle, (high, *higher), highest
+        yield lowest, (low,), lower, higher, (high,), highest
         yield lowest, (low,), lower, middle, higher, (high,), highest
+    for low, high in (*_POLES, ("inaccurate", "accurate")):  # six steps, with no middle
+        adverbs = _STRONG, ("moderately", "mostly"), ("slightly", "somewhat")
+        steps = [*product(adverbs, [low]), *product(adverbs[::-1], [high])]
+        yield tuple(tuple(f"{adverb} {pole}" for adverb in step) for step, pole in steps)
     degrees = [f"{_DEGREES}, very {{0}}, extremely {{0}}".format(high) for _, high in _POLES[1:]]
     for ladder in (*_LADDERS, *degrees):
         yield tuple(tuple(step.split("|")) for step in ladder.split(", "))

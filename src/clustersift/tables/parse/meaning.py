@@ -19,9 +19,9 @@ from clustersift.tables.columns import (
     IDENTIFIER,
     IGNORED,
     NUMBER,
-    ROLES,
     TARGET,
     TEXT,
+    WEIGHT,
     Column,
     Spelling,
 )
@@ -44,35 +44,12 @@ from clustersift.tables.parse.spellings import (
 )
 from clustersift.tables.parse.values import kind_of, one_spelling_each, read_column, without_codes
 from clustersift.tables.text import CellColumn, as_text, cell_text, matching
+from clustersift.tables.wishes import Wishes
 from clustersift.tables.wording import listed, quoted
 
 MATRIX_WIDTH = 100  # more number columns than this are measurements of one kind
 _THREADED_ROWS = 20_000
-_KIND_OF_ROLE = {NUMBER: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
-
-
-@dataclass(frozen=True)
-class Wishes:
-    """What the caller has settled about columns."""
-
-    roles: Mapping[str, str] = field(default_factory=dict)
-    ignore: Sequence[str] = ()
-    target: str | None = None
-    known: Sequence[Column] = ()  # as a saved model read them
-    as_written: bool = False  # merge no spellings, and turn no answers into numbers
-
-    def roles_among(self, names: Sequence[str]) -> dict[str, str]:
-        """Give the wished roles under the table's own names."""
-        ignore = [self.ignore] if isinstance(self.ignore, str) else self.ignore
-        wished = [*self.roles.items(), *((name, IGNORED) for name in ignore)]
-        for name, role in wished:
-            check_choice(f"The role of {name!r}", role, ROLES[:-1])
-        found = {names[positions([name], names)[0]]: role for name, role in wished}
-        if self.target is not None:
-            target = names[positions([self.target], names)[0]]
-            if found.get(target) == IGNORED:
-                raise InputError(f"Column {quoted(target)} cannot be both the target and ignored.")
-        return found
+_KIND_OF_ROLE = {NUMBER: NUMBER, WEIGHT: NUMBER, DATE: DATE, IDENTIFIER: TEXT, TEXT: TEXT}
 
 
 class Meaning(NamedTuple):
@@ -114,7 +91,7 @@ def understand(
         return draft
 
     drafts = each(look, names)
-    needed = {name for name, role in wished.items() if role in (NUMBER, TARGET)}
+    needed = {name for name, role in wished.items() if role in (NUMBER, TARGET, WEIGHT)}
     needed |= {name for name, old in known.items() if old.used}
     settle_na(drafts, cells, set(known))
     doubts = settle_decimals(drafts, options, separator, set(known))
@@ -137,7 +114,7 @@ def understand(
         place = roles.Place(name, j, in_matrix, row_numbers, name == long)
         return _overridden(_judged(drafts[j], place, profiles[name]), wished, known)
 
-    columns = tuple(each(judge, range(len(names))))
+    columns = wishes.purposed(each(judge, range(len(names))))
     pairs = zip(drafts, columns, strict=True)
     values = {d.name: _presented(d, c, cells[d.name], profiles[d.name]) for d, c in pairs}
     return Meaning(values, columns, notes, doubts)
@@ -254,6 +231,8 @@ def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, C
         return column
     if wished[column.name] == NUMBER and not column.n_distinct:
         raise InputError(f"Column {quoted(column.name)} holds no number. Give it another role.")
+    if wished[column.name] == WEIGHT and (column.spelling.kind != NUMBER or not column.n_distinct):
+        raise InputError(f"The weight {quoted(column.name)} must hold numbers.")
     return replace(column, role=wished[column.name], reason="you chose so")
 
 

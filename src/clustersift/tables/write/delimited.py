@@ -24,6 +24,7 @@ class Style(NamedTuple):
     separator: str
     decimal: str = "."
     guards_formulas: bool = True  # cells that come from a text file were as exposed there
+    n_added: int = 0  # the last columns, which are new and so always guarded
 
 
 def write_text(tables: Iterable[pa.Table], file: Path, suffix: str, style: Style) -> list[str]:
@@ -57,7 +58,8 @@ def _lines(style: Style, columns: Sequence[pa.ChunkedArray]) -> tuple[pa.Buffer,
         text = _spelt(column.combine_chunks(), is_number)
         if is_number and style.decimal != ".":
             text = pc.replace_substring(text, ".", style.decimal)
-        may_run = style.guards_formulas and not is_number and not pa.types.is_temporal(column.type)
+        is_guarded = style.guards_formulas or j >= len(columns) - style.n_added
+        may_run = is_guarded and not is_number and not pa.types.is_temporal(column.type)
         if may_run and pc.any(runs := pc.match_substring_regex(text, _FORMULA)).as_py():
             text = pc.if_else(runs, _joined(pa.scalar("'", STRING), text), text)
             guarded.append(j)

@@ -21,7 +21,7 @@ from clustersift.tables.text import STRING, CellColumn, as_text, cell_text
 from clustersift.tables.wording import quoted
 from clustersift.tables.write.atomic import check_place, whole_file
 from clustersift.tables.write.delimited import Style, write_text
-from clustersift.tables.write.spreadsheet import write_sheet
+from clustersift.tables.write.spreadsheet import Sheets, write_workbook
 from clustersift.tables.write.types import typed
 
 MOST_DENSE_CELLS = 2**28  # of a sparse matrix that is written as a table
@@ -45,11 +45,13 @@ def write_rows(
     add: Mapping[str, CellColumn] | None = None,
     keep: Sequence[str] | None = None,
     inputs: Iterable[PathLike] = (),
+    sheets: Callable[[], Sheets] = dict,
 ) -> list[str]:
     """Write every row unchanged, with the columns in `keep` (all by default) and those in `add`.
 
     Of a `Matrix`, the row names and annotations are written, and only the columns in `keep`.
-    Returns notes. `inputs` are further files that must not be overwritten.
+    Returns notes. `inputs` are further files that must not be overwritten. `sheets` gives
+    what a workbook holds after the rows.
     """
     inputs = [*table.inputs, *inputs]
     format = _format(path)
@@ -71,7 +73,7 @@ def write_rows(
                 if isinstance(cells[c.name], pa.ChunkedArray)
             }
         elif original.from_text:
-            style = _style_like(original, kept, format)
+            style = _style_like(original, kept, format)._replace(n_added=len(add or {}))
         cells = _after_index(original.index, cells)
     added, notes = named_apart(add or {}, list(cells))
     cells |= {name: np.asarray(values) for name, values in added.items()}
@@ -79,7 +81,8 @@ def write_rows(
         if format == "parquet":
             pq.write_table(_as_arrow(cells), temporary)
         elif format == "excel":
-            write_sheet({name: _for_sheet(column) for name, column in cells.items()}, temporary)
+            columns = {name: _for_sheet(column) for name, column in cells.items()}
+            write_workbook(columns, temporary, sheets())
         else:
             notes += write_text([_as_arrow(cells)], temporary, Path(path).suffix, style)
     return notes
@@ -219,7 +222,11 @@ def _joined_part(
     kept: list[str], names: list[str], number: int, part: pd.DataFrame, *added: Array
 ) -> pa.Table:
     cells = named_columns(part)
-    more = dict(zip(names, map(np.asarray, added), strict=True))
+    more = {
+        # Of a part without rows, Arrow could not tell that a column is text.
+        name: pa.chunked_array([values], STRING) if values.dtype == object else values
+        for name, values in zip(names, map(np.asarray, added), strict=True)
+    }
     return _as_arrow(
         _after_index(index_columns(part.index), {name: cells[name] for name in kept}) | more
     )

@@ -1,12 +1,12 @@
-"""Writing one Excel sheet, in which text stays text and nothing becomes a formula."""
+"""Writing an Excel workbook, in which text stays text and nothing becomes a formula."""
 
 import math
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 
@@ -26,8 +26,19 @@ class _AllDigits(float):
         return repr(float(self))
 
 
-def write_sheet(columns: Mapping[str, CellColumn], path: Path) -> None:
-    """Write Arrow or object columns, or refuse a table that Excel would cut short."""
+class Share(float):
+    """A number that a sheet shows as a percentage."""
+
+
+class Rounded(float):
+    """A number that a sheet shows with few decimals."""
+
+
+Sheets: TypeAlias = Mapping[str, Sequence[Sequence[object]]]  # by name; a heading, then rows
+
+
+def write_workbook(columns: Mapping[str, CellColumn], path: Path, more: Sheets) -> None:
+    """Write Arrow or object columns, then `more`. Refuse a table that Excel would cut short."""
     import xlsxwriter
 
     n_rows = max(map(len, columns.values()), default=0)
@@ -40,14 +51,33 @@ def write_sheet(columns: Mapping[str, CellColumn], path: Path) -> None:
         book = xlsxwriter.Workbook(
             path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True}
         )
-        sheet = book.add_worksheet()
         try:
-            _fill(book, sheet, columns)
+            _fill(book, book.add_worksheet(), columns)
+            for name, rows in more.items():
+                _fill_summary(book, book.add_worksheet(name), rows)
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
         finally:
-            sheet.row_data_fh.close()
+            for sheet in book.worksheets():
+                sheet.row_data_fh.close()
+
+
+def _fill_summary(book: Any, sheet: Any, rows: Sequence[Sequence[object]]) -> None:
+    share, small, large = (book.add_format({"num_format": f}) for f in ("0.0%", "0.00", "#,##0"))
+    heading = book.add_format({"bold": True, "text_wrap": True, "valign": "top", "bottom": 1})
+    sheet.freeze_panes(1, 0)
+    sheet.set_column(0, 1, 26)
+    sheet.set_column(2, len(rows[0]), 17)
+    for j, title in enumerate(rows[0]):
+        sheet.write_string(0, j, str(title)[:MOST_CHARACTERS], heading)
+    for i, row in enumerate(rows[1:], 1):
+        for j, cell in enumerate(row):
+            if isinstance(cell, Share | Rounded) and math.isfinite(cell):
+                rounded = large if abs(cell) >= 10_000 else small if abs(cell) >= 0.1 else None
+                sheet.write_number(i, j, cell, share if isinstance(cell, Share) else rounded)
+            elif cell is not None:
+                _write_cell(sheet, i, j, cell, {})
 
 
 def _fill(book: Any, sheet: Any, columns: Mapping[str, CellColumn]) -> None:
