@@ -68,8 +68,17 @@ def _cluster(command: ArgumentParser) -> None:
         choices=["auto", "mixture", "weighted", "kmeans", "kernel"],
     )
     add("--as-published", "follow the patent's own procedure: weighted, or kernel", const=True)
+    _describing(command)
+    add(
+        "--name N=TEXT",
+        "call cluster N by this name; repeat for more",
+        "names",
+        action="append",
+        type=_name,
+    )
     _space(command)
     _outputs(command, "write every row with its cluster")
+    add("--sql FILE", "write the rules as one SQL expression that gives the cluster")
     _clarity(command)
     add("--show-rows", "add to --report typical rows, and the cells that notes quote", const=True)
     _fitting(command)
@@ -98,12 +107,17 @@ def _apply(command: ArgumentParser) -> None:
     add = partial(_option, command)
     add("--out TABLE", f"write the rows with their clusters, or the picks, as {TABLE_FORMATS}")
     _clarity(command)
+    add("--report PAGE.html", "write a page on how the shares and columns differ from training")
+    add("--show-rows", "add to --report the cells that notes quote", const=True)
+    add("--previous TABLE", "an earlier --out of this model, to show who moved between clusters")
+    add("--id COLUMN", "match --previous by this column (default: the identifier)", "identifier")
     _threads(command)
 
 
 def _inspect(command: ArgumentParser) -> None:
     """Show how each column is read, and what will be done with it."""
     _option(command, "--target COLUMN", "show the table as select --target sees it")
+    _describing(command)
     _space(command)
     _roles(command)
 
@@ -116,6 +130,18 @@ def _outputs(command: ArgumentParser, table_help: str) -> None:
     add("--out TABLE", f"{table_help}, as {TABLE_FORMATS}")
     add("--report PAGE.html", "write a report as one self-contained page")
     add("--save MODEL", "save the model, for apply")
+
+
+def _use(command: ArgumentParser) -> None:
+    help = "fit on this column, or on those that match a pattern such as 'Mnt*'; repeat for more"
+    _option(command, "--use COLUMN", help, action="append")
+
+
+def _describing(command: ArgumentParser) -> None:
+    _use(command)
+    help = "profile a column or pattern by cluster (default: those that --use leaves out); repeat"
+    _option(command, "--describe COLUMN", f"{help} for more", action="append")
+    _option(command, "--weight COLUMN", "count each row as much as this column says")
 
 
 def _space(command: ArgumentParser) -> None:
@@ -142,7 +168,7 @@ def _threads(command: ArgumentParser) -> None:
 
 def _roles(command: ArgumentParser) -> None:
     add = partial(_option, command, action="append")
-    add("--ignore COLUMN", "leave this column out; repeat for more")
+    add("--ignore COLUMN", "leave out this column, or those that match a pattern; repeat for more")
     roles = "number, category, date, identifier or text"
     add("--role COLUMN=ROLE", f"treat a column as {roles}; repeat for more", "roles", type=_role)
 
@@ -192,6 +218,15 @@ def _role(text: str) -> tuple[str, str]:
     if not sign:
         raise ArgumentTypeError(f"write COLUMN=ROLE, as in {text + '=category'!r}")
     return name, role.strip().lower()
+
+
+def _name(text: str) -> tuple[int, str]:
+    number, sign, name = text.partition("=")
+    if not sign or not number.strip().isdecimal():
+        raise ArgumentTypeError(
+            f"write the cluster's number and its name, as in 0=Regulars; got {text!r}"
+        )
+    return int(number), name
 
 
 def _whole(low: int, or_else: str = "") -> Callable[[str], int]:

@@ -19,7 +19,7 @@ def check_outputs(
     """Refuse outputs, given by option name, that cannot be written or would overwrite too much."""
     if not outputs:
         return
-    inputs = [*_files_of(source), *also_read]
+    inputs = [*files_of(source), *also_read]
     for option, path in outputs.items():
         if str(path) == "-":
             raise InputError(f"{option} needs the path of a file; it cannot write to a pipe.")
@@ -36,7 +36,8 @@ def check_outputs(
         )
 
 
-def _files_of(source: str) -> list[Path]:
+def files_of(source: str) -> list[Path]:
+    """Give the files that a table is read from."""
     if source == "-":
         return [Path("/dev/stdin")]  # the shell may have opened a file there
     return parquet_files(source) or [Path(source).expanduser()]

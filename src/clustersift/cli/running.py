@@ -9,7 +9,7 @@ from typing import Any
 
 from rich.console import Console, RichCast
 
-from clustersift.cli.destinations import check_outputs
+from clustersift.cli.destinations import check_outputs, files_of
 from clustersift.cli.messages import Narrator
 from clustersift.cli.process import stopping_tidily
 from clustersift.cli.scheduler import working_on
@@ -19,11 +19,13 @@ from clustersift.jobs.inspecting import inspect_table
 from clustersift.jobs.memory import must_be_lazy
 from clustersift.jobs.model.file import load
 from clustersift.jobs.selecting.job import select_columns
+from clustersift.report.clusters.findings import agreement_sentence
 from clustersift.report.terminal import rendered
 from clustersift.tables.read.parquet import memory_needed
 
 WIDTH_WITHOUT_TERMINAL = 100
 
+_OUTPUTS = ("out", "report", "save", "sql")
 _JOBS: dict[str, Callable[..., Any]] = {
     "cluster": cluster_table,
     "select": select_columns,
@@ -44,19 +46,27 @@ def run(
     **settings: Any,
 ) -> None:
     """Run a command. Standard output stays empty unless every file was written."""
-    outputs = {f"--{n}": Path(settings.pop(n)) for n in ("out", "report", "save") if n in settings}
+    outputs = {f"--{n}": Path(settings.pop(n)) for n in _OUTPUTS if n in settings}
     if clarity and "--out" not in outputs:
         raise InputError("--clarity adds a column to --out, so give that too.")
     if show_rows and "--report" not in outputs:
         raise InputError("--show-rows adds a section to --report, so give that too.")
     if "roles" in settings:
         settings["roles"] = dict(settings["roles"])
+    if "names" in settings:
+        settings["names"] = _once_each(settings["names"])
+    also_read = [model] if model else []
+    if "previous" in settings:
+        also_read += files_of(settings["previous"])
     with Narrator() as narrator:
         lazy = _is_lazy(file, lazy, scheduler, narrator)
-        check_outputs(outputs, file, lazy, [model] if model else [])
+        check_outputs(outputs, file, lazy, also_read)
         job = (saved := load(model)).apply if model else _JOBS[command]
-        if clarity and model and not hasattr(saved, "predict"):
-            raise InputError("--clarity is for clusters, but this model picks columns.")
+        if model and not hasattr(saved, "predict"):
+            asked = {"--clarity": clarity, "--report": "--report" in outputs}
+            asked |= {"--previous": "previous" in settings, "--id": "identifier" in settings}
+            for flag in filter(asked.get, asked):
+                raise InputError(f"{flag} is for clusters, but this model picks columns.")
         with working_on(scheduler):
             narrator.step("Reading the table")
             result = job(file, lazy=lazy, **settings)
@@ -67,6 +77,15 @@ def run(
         if model and not outputs and not json:
             narrator.note(["No file was written. Add --out TABLE for the rows."])
     _print(text)
+
+
+def _once_each(names: list[tuple[int, str]]) -> dict[int, str]:
+    for number, name in names:
+        if dict(names)[number] != name:
+            raise InputError(
+                f"Cluster {number} is given two names. Give --name {number}=TEXT once."
+            )
+    return dict(names)
 
 
 def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narrator) -> bool:
@@ -86,6 +105,10 @@ def _write(
     if "--report" in outputs:
         narrator.step("Drawing the report")
         result.html  # noqa: B018  (drawn now, while Ctrl-C need not wait)
+    if "--sql" in outputs:
+        result.sql  # noqa: B018  (it may be refused, and then nothing is written)
+    if "--save" in outputs:
+        result.model  # noqa: B018
     narrator.step("Writing")
     # The table comes last, since it alone can be refused, as too long for a workbook.
     with stopping_tidily():
@@ -95,6 +118,11 @@ def _write(
         if path := outputs.get("--report"):
             result.report(path, show_rows=show_rows)
             narrator.say(f"Wrote the report to {path}")
+        if path := outputs.get("--sql"):
+            result.write_sql(path)
+            narrator.say(
+                f"Wrote the rules to {path}. {agreement_sentence(result.explanation.tree)}"
+            )
         if path := outputs.get("--out"):
             narrator.note(result.write(path, clarity=True) if clarity else result.write(path))
             narrator.say(f"Wrote the table to {path}")

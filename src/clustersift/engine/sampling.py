@@ -86,7 +86,11 @@ class WeightedStrata(Strata):
     def weights(self) -> Array:
         # A label's sampled rows may all weigh nothing.
         own = np.where(np.bincount(self.labels, self.own)[self.labels] > 0, self.own, 1)
-        return own * (self.totals.sum() * self.shares)[self.labels] / np.bincount(self.labels, own)[self.labels]
+        return (
+            own
+            * (self.totals.sum() * self.shares)[self.labels]
+            / np.bincount(self.labels, own)[self.labels]
+        )
 
     @property
     def shares(self) -> Array:

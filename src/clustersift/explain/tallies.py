@@ -40,7 +40,9 @@ class Bands(Part, frozen=True, tag="bands"):
             edges = _coarse_edges(binned, fewest)
             return cls(column, _range_labels(binned, edges), edges)
         keys, spelt, rows = as_levels(cells, column.spelling)
-        levels = pd.DataFrame({"key": keys, "label": spelt, "n": np.bincount(rows, None, len(keys))})
+        levels = pd.DataFrame(
+            {"key": keys, "label": spelt, "n": np.bincount(rows, None, len(keys))}
+        )
         levels = levels.groupby("key").agg(label=("label", "first"), n=("n", "sum"))
         kept = levels[levels.n >= fewest].sort_values("n", ascending=False, kind="stable")
         kept = kept[:most_levels]

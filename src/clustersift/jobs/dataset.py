@@ -31,13 +31,13 @@ from clustersift.tables.columns import (
     Column,
     Spelling,
 )
-from clustersift.tables.names import matches, positions
+from clustersift.tables.frames import assembled
+from clustersift.tables.names import matches, picked, positions
 from clustersift.tables.parse.roles import repeated_identifier
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.reading import open_table
 from clustersift.tables.table import Cells, Matrix, Table
-from clustersift.tables.frames import assembled
 from clustersift.tables.wording import joined, quoted
 
 TableLike: TypeAlias = object  # a path, a frame of any library, a matrix or AnnData
@@ -156,7 +156,10 @@ class Dataset(ABC):
     def identifiers(self) -> list[str]:
         """The columns that may tell which row is which, with the levels of a frame's index."""
         original = getattr(self.table, "original", None)
-        return [*self.names_with(IDENTIFIER), *(original.index if isinstance(original, Cells) else ())]
+        return [
+            *self.names_with(IDENTIFIER),
+            *(original.index if isinstance(original, Cells) else ()),
+        ]
 
     def names_with(self, *roles: str) -> list[str]:
         """Give the columns that have one of these roles."""
@@ -167,14 +170,21 @@ class Dataset(ABC):
         own = [column.name for column in self.columns]
         return [own[j] for j in positions(names, own)]
 
+    def matching(self, wanted: Sequence[str]) -> list[str]:
+        """Give the columns that these names or patterns pick. A pattern picks only used ones."""
+        found = picked(wanted, [column.name for column in self.columns])
+        used = {column.name for column in self.used}
+        return [name for name, in_full in found.items() if in_full or name in used] or list(found)
+
     def present(self, names: Sequence[str]) -> list[str]:
         """Give the table's own spelling of those of these names that it has."""
         own = [column.name for column in self.columns]
         return [own[j] for j in matches(names, own) if j is not None]
 
-    def describe(self, notes: Sequence[str]) -> Provenance:
-        """Give what a report says of the table."""
-        return Provenance(self.name, self.n_rows, len(self.columns), self.columns, tuple(notes))
+    def describe(self, notes: Sequence[str], show_rows: bool = True) -> Provenance:
+        """Give what a report says of the table. Only with `show_rows` do notes quote cells."""
+        told = tuple(note if show_rows else getattr(note, "gist", note) for note in notes)
+        return Provenance(self.name, self.n_rows, len(self.columns), self.columns, told, show_rows)
 
 
 class FrameData(Dataset):

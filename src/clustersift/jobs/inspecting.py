@@ -14,6 +14,8 @@ from clustersift.tables.prepare.preparer import TablePreparer
 
 def inspect_table(table: TableLike, space: str = "auto", **reading: Any) -> "Inspection":
     """Read a table and plan its preparation, but fit no method."""
+    if reading.get("target") is None:
+        reading = {"describe": None} | reading  # as clustering would have it
     return Inspection(open_dataset(table, **reading), space)
 
 

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -101,5 +100,4 @@ class Result(ABC):
         return for_notebook(self.html)
 
     def _source(self, *more: str, show_rows: bool = False) -> Provenance:
-        notes = [note if show_rows else getattr(note, "gist", note) for note in self.notes]
-        return replace(self._dataset.describe([*notes, *more]), shows_rows=show_rows)
+        return self._dataset.describe([*self.notes, *more], show_rows)

@@ -12,7 +12,7 @@ from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.report.axes import add_legend, literal, name_axes, name_rows, ready
-from clustersift.report.cluster_findings import noun_for
+from clustersift.report.clusters.findings import noun_for
 from clustersift.report.palette import ACCENT, INK, MUTED, cluster_colour, lean_colour, level_colour
 
 MAX_IN_LEGEND = 12

@@ -28,7 +28,10 @@ def sample_sentence(explanation: ClusterExplanation | SelectionExplanation) -> s
     sample = f"a sample of {counted(explanation.n_sampled, 'row')}"
     if isinstance(explanation, SelectionExplanation):
         return f"The picks come from all rows; the checks on them come from {sample}."
-    return f"Sizes count all rows; the other figures come from {sample} that keeps small clusters."
+    exact = "Sizes, described columns and totals" if explanation.description else "Sizes"
+    return (
+        f"{exact} count all rows; the other figures come from {sample} that keeps small clusters."
+    )
 
 
 def columns_to_list(source: Provenance, most: int) -> tuple[list[Column], str]:

@@ -14,18 +14,22 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from clustersift.explain import wording
+from clustersift.explain.clusters.drift import Drift
 from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.comparisons import Distribution
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
-from clustersift.report import cluster_findings as say_clusters
 from clustersift.report import findings, palette
 from clustersift.report import selection_findings as say_picks
+from clustersift.report.clusters import described as say_described
+from clustersift.report.clusters import drift as say_drift
+from clustersift.report.clusters import findings as say_clusters
 from clustersift.report.text import printable
 from clustersift.tables.wording import counted, joined
 
 N_DISTRIBUTIONS = 9
 MAX_COLUMNS = 150
+MAX_DESCRIBED = 40
 MAX_PICKS = 300
 MAX_NOTES = 50
 LONGEST_TEXT = 600
@@ -44,6 +48,8 @@ def cluster_page(explanation: ClusterExplanation, source: Provenance) -> str:
         explanation,
         source,
         say=say_clusters,
+        say_described=say_described,
+        most_described=MAX_DESCRIBED,
         found=say_clusters.cluster_findings(explanation),
         noun=say_clusters.noun_for(explanation),
         map=_svg(
@@ -56,6 +62,12 @@ def cluster_page(explanation: ClusterExplanation, source: Provenance) -> str:
         else "",
         distributions=[explanation.distribution(name) for name in columns],
     )
+
+
+def drift_page(drift: Drift, source: Provenance) -> str:
+    """Give the report on a later table."""
+    found = say_drift.drift_findings(drift)
+    return _render("drift.html", drift, source, say=say_drift, found=found)
 
 
 def selection_page(explanation: SelectionExplanation, source: Provenance) -> str:

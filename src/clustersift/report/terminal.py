@@ -7,19 +7,24 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from clustersift.explain.clusters.description import Description
+from clustersift.explain.clusters.drift import Drift
 from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.clusters.profiles import Profile
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
 from clustersift.explain.wording import percent
-from clustersift.report import cluster_findings as say_clusters
 from clustersift.report import findings
 from clustersift.report import selection_findings as say_picks
+from clustersift.report.clusters import described as say_described
+from clustersift.report.clusters import drift as say_drift
+from clustersift.report.clusters import findings as say_clusters
 from clustersift.report.palette import cluster_colour
 from clustersift.report.text import printable
 from clustersift.tables.wording import counted, joined
 
 MAX_INSPECTED = 300
+MOST_DESCRIBED, MOST_SIDE_BY_SIDE = 10, 8
 
 
 def cluster_text(explanation: ClusterExplanation, source: Provenance) -> RenderableType:
@@ -28,6 +33,8 @@ def cluster_text(explanation: ClusterExplanation, source: Provenance) -> Rendera
     parts = _opening(say_clusters.cluster_findings(explanation), source)
     if explanation.n_clusters > 1:
         parts += [Text(), _profiles(explanation.profiles, noun)]
+    if explanation.description:
+        parts += _described(explanation.description, noun)
     if explanation.is_best and len(explanation.alternatives) > 1:
         table = _table(f">{noun.title()}s", ">Score", "Stability", ">Smallest", "")
         for each in explanation.alternatives:
@@ -36,6 +43,29 @@ def cluster_text(explanation: ClusterExplanation, source: Provenance) -> Rendera
             table.add_row(*map(_text, cells), _text("shown above" * each.chosen, "dim"))
         parts += [Text(), _text(f"Best numbers of {noun}s", "bold"), table]
     return Group(*parts, *_footnotes(findings.sample_sentence(explanation)))
+
+
+def drift_text(drift: Drift, source: Provenance) -> RenderableType:
+    """Give a later table's clusters beside those of training, and who moved."""
+    table = _table(">Cluster", ">Rows", ">Share", ">In training", "Name")
+    for h, name in enumerate(drift.names):
+        now, then = (say_drift.share_text(each[h], drift) for each in (drift.now, drift.then))
+        cells = h, f"{drift.sizes[h]:,}", _marked(now, drift.marks[h]), then, name
+        table.add_row(*map(_text, cells))
+    title = _text(f"{source.name}: {counted(sum(drift.sizes), 'row')} assigned", "bold")
+    told = [say_drift.shares_sentence(drift)]
+    told += [f"Shares are weighted by {drift.weight}."] * bool(drift.weight)
+    parts: list[RenderableType] = [title, *map(_text, told), Text(), table]
+    if moves := drift.movement:
+        table = _table("", *(f">to {h}" for h in range(len(drift.names))), ">Gone")
+        for h, counts in enumerate(moves.counts):
+            table.add_row(f"from {h}", *(f"{count:,}" for count in (*counts, moves.gone[h])))
+        table.add_row("New", *(f"{count:,}" for count in moves.new))
+        parts += [Text(), _text(f"Who moved, matched by {moves.identifier}", "bold")]
+        parts += map(_text, say_drift.movement_sentences(moves, drift.names))
+        parts += [_text(f"Caution: {doubt}", "yellow") for doubt in drift.doubts]
+        parts += [Text(), table] if len(drift.names) <= MOST_SIDE_BY_SIDE else []
+    return Group(*parts)
 
 
 def selection_text(explanation: SelectionExplanation, source: Provenance) -> RenderableType:
@@ -110,6 +140,24 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
             Text(),
         ]
     return Group(*parts[:-1])
+
+
+def _described(description: Description, noun: str) -> list[RenderableType]:
+    parts: list[RenderableType] = [Text(), _text(f"What else sets the {noun}s apart", "bold")]
+    found = say_described.findings(description, noun)
+    parts += [_text(sentence) for _, sentence in found] or [_text(say_described.NOTHING_FOUND)]
+    figures, rest = say_described.shown_figures(description, MOST_DESCRIBED)
+    if not figures or len(description.names) > MOST_SIDE_BY_SIDE:
+        return parts
+    table = _table("Average or share", *(f">{h}" for h in range(len(description.names))), ">All")
+    for figure in figures:
+        cells = map(_marked, figure.texts, figure.marks)
+        table.add_row(_text(figure.label), *map(_text, cells), _text(figure.overall_text, "dim"))
+    return [*parts, Text(), table, *_footnotes(say_described.MARKS_MEANING, rest)]
+
+
+def _marked(text: str, mark: int) -> str:
+    return f"{say_described.ARROWS[mark]} {text}".lstrip()
 
 
 def _table(*headings: str) -> Table:

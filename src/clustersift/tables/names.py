@@ -70,7 +70,9 @@ def positions(wanted: Sequence[Any], names: Sequence[str]) -> list[int]:
 
 def as_names(wanted: Iterable[str] | str | None) -> tuple[str, ...]:
     """Take one name, any collection of them, or none."""
-    return (wanted,) if isinstance(wanted, str) else tuple(map(str, () if wanted is None else wanted))
+    return (
+        (wanted,) if isinstance(wanted, str) else tuple(map(str, () if wanted is None else wanted))
+    )
 
 
 def picked(wanted: Sequence[str], names: Sequence[str]) -> dict[str, bool]:
@@ -83,16 +85,24 @@ def picked(wanted: Sequence[str], names: Sequence[str]) -> dict[str, bool]:
     for text in as_names(wanted):
         if text in exact:
             found[text] = True
-        elif not set(text) & set("*?") or matches([text], names) != [None]:
+        elif not is_pattern(text) or matches([text], names) != [None]:
             found[names[positions([text], names)[0]]] = True
+        elif matched := like(text, names):
+            found = found | {name: False for name in matched if name not in found}
         else:
-            found = dict.fromkeys(_like(text, names), False) | found
+            raise InputError(f"No column matches {quoted(text)}. The table has {listed(names)}.")
     return found
 
 
-def _like(pattern: str, names: Sequence[str]) -> list[str]:
+def is_pattern(text: str) -> bool:
+    """Tell whether a text has a wildcard."""
+    return "*" in text or "?" in text
+
+
+def like(pattern: str, names: Sequence[str]) -> list[str]:
+    """Give the names that match a pattern in its own case or, failing that, in any."""
     spelt = re.escape(re.sub(r"\*+", "*", pattern)).replace(r"\*", ".*").replace(r"\?", ".")
     for flags in (re.DOTALL, re.DOTALL | re.IGNORECASE):
         if found := list(filter(re.compile(spelt, flags).fullmatch, names)):
             return found
-    raise InputError(f"No column matches {quoted(pattern)}. The table has {listed(names)}.")
+    return []

@@ -46,7 +46,9 @@ def narrowed(matrix: Matrix, wishes: Wishes) -> Matrix:
         raise InputError("Every column of the matrix is ignored or left out.")
     if use and wishes.describe is None:
         shown = dict.fromkeys(annotations[1:], False)  # the first names the rows
-    beside = [n for n in names if wished.get(n) == WEIGHT or (n in shown and wished.get(n) != IGNORED)]
+    beside = [
+        n for n in names if wished.get(n) == WEIGHT or (n in shown and wished.get(n) != IGNORED)
+    ]
     if beside:
         matrix = replace(matrix, beside=_beside(matrix, beside, wished, shown))
     if len(kept) == len(numbers):

@@ -14,13 +14,12 @@ import pandas as pd
 from clustersift.engine.arrays import PathLike, is_lazy, is_sparse
 from clustersift.engine.frames import FrameRows, frame_rows
 from clustersift.errors import InputError
-from clustersift.tables.columns import NUMBER, Column
+from clustersift.tables.columns import Column
 from clustersift.tables.frames import assembled, index_columns, is_frame, named_columns, to_pandas
 from clustersift.tables.names import UNNAMED, as_names
 from clustersift.tables.narrowing import narrowed
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.meaning import understand
-from clustersift.tables.wishes import Wishes
 from clustersift.tables.parse.values import one_spelling_each, read_column
 from clustersift.tables.read import matrices, parquet, records
 from clustersift.tables.read.arff import read_arff
@@ -30,6 +29,7 @@ from clustersift.tables.read.transposing import transposed_cells
 from clustersift.tables.read.workbooks import read_workbook
 from clustersift.tables.table import Cells, Matrix, Table
 from clustersift.tables.text import CellColumn
+from clustersift.tables.wishes import Wishes
 from clustersift.tables.wording import listed
 
 MOST_ARRAY_BYTES = 2**30  # a larger array is worked in place, without roles or preparation

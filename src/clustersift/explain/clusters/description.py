@@ -29,7 +29,7 @@ class Figure:
     """A column's average in each cluster, or the share of its rows with one `level`.
 
     `others` are the same for the other rows, and `effects` the difference in standard deviations.
-    A mark is 1 or -1 where that is beyond chance. A `fitted` column gets none: it made the clusters.
+    A mark is 1 or -1 where that is beyond chance. A `fitted` column gets no marks.
     """
 
     column: str
@@ -74,6 +74,7 @@ class Description:
     names: tuple[str, ...]
     sizes: tuple[int, ...]
     shares: tuple[float, ...]
+    weight: str | None
     figures: tuple[Figure, ...]
     totals: tuple[Total, ...]
 
@@ -195,4 +196,6 @@ def _total(label: str, names: Sequence[str], totals: Mapping[str, Array]) -> Tot
     sums = np.maximum(np.sum([totals[name] for name in names], axis=0), 0)
     sums = np.array([float(f"{value:.13g}") for value in sums])  # whole amounts stay whole
     shares = sums / (sums.sum() or 1)
-    return Total(label, tuple(names), tuple(sums.tolist()), tuple(shares.tolist()), float(sums.sum()))
+    return Total(
+        label, tuple(names), tuple(sums.tolist()), tuple(shares.tolist()), float(sums.sum())
+    )

@@ -14,7 +14,7 @@ from clustersift.explain.clusters.description import CHANCE, OTHER_LEVEL
 from clustersift.explain.contrasts import shares
 from clustersift.explain.tallies import Bands
 
-FEWEST_IN_BAND, MOST_LEVELS = 10, 6
+FEWEST_IN_BAND, MOST_BANDED_LEVELS = 10, 6
 LEAST_SHIFT = 0.05  # well above what the rounding of a baseline can cause
 
 
@@ -85,6 +85,7 @@ class Drift:
     columns: tuple[ColumnDrift, ...]  # the most changed first
     n_columns: int  # in the model, which may keep a baseline of only some
     movement: Movement | None
+    doubts: tuple[str, ...]  # about the previous table
 
 
 def share_marks(then: Array, now: Array, n_then: float, n_now: float) -> tuple[int, ...]:

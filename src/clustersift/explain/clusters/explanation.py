@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from clustersift.engine.arrays import Array, Block
-from clustersift.engine.sampling import Strata, stratified_rows
+from clustersift.engine.sampling import Strata
 from clustersift.explain import comparisons
 from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.clusters.description import Description
@@ -108,7 +108,7 @@ class ClusterExplanation:
         )
         self.n_clusters, self.n_rows = len(self.sizes), int(self.sizes.sum())
         self.n_sampled = len(sample.rows)
-        self._numbers, self._labels, self._weights = sample.rows, sample.labels, sample.weights
+        self.sampled_rows, self._labels, self._weights = sample.rows, sample.labels, sample.weights
         self.shares, self.weight, self.given_names = sample.shares, weight, given_names or {}
         self._sample, self._table, self._checks = sample, table, checks
         self._describer = describer
@@ -143,7 +143,9 @@ class ClusterExplanation:
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
         """Each cluster's size, name and defining columns."""
-        found = profile_clusters(self._contrasts, self._labels, self._weights, self.sizes, self.shares)
+        found = profile_clusters(
+            self._contrasts, self._labels, self._weights, self.sizes, self.shares
+        )
         return tuple(replace(p, name=self.given_names.get(p.number, p.name)) for p in found)
 
     @cached_property
@@ -293,7 +295,7 @@ class ClusterExplanation:
         rows = members[np.lexsort((self._checks.assessment[members, 1], gaps))[:N_TYPICAL]]
         return tuple(
             TypicalRow(
-                int(self._numbers[row]),
+                int(self.sampled_rows[row]),
                 float(clarity),
                 {each.name: each.text(each.values[row]) for each in columns},
                 {str(name): str(cells.iloc[row]) for name, cells in self._identifiers.items()},

@@ -47,7 +47,9 @@ def claim(contrast: Contrast, cluster: int, value: float, others: float, name: s
         if not (by_ratio or higher - lower >= LEAST_GAP * column.spread):
             return None
         holds = holds & (column.values > others if direction == "high" else column.values < others)
-    return Claim(column.name, f"{_ADJECTIVES[column.kind][direction]} {name}", holds, strength, False)
+    return Claim(
+        column.name, f"{_ADJECTIVES[column.kind][direction]} {name}", holds, strength, False
+    )
 
 
 def best_claims(claims: Sequence[Claim | None], inside: Array, weights: Array) -> list[Claim]:
@@ -58,7 +60,9 @@ def best_claims(claims: Sequence[Claim | None], inside: Array, weights: Array) -
     own, others = shares(weights * inside), shares(weights * ~inside)
     left, holds = [each for each in claims if each], np.ones(len(inside), bool)
     taken: list[Claim] = []
-    while len(taken) < MOST_CLAIMS and (left := [c for c in left if own @ (holds & c.holds) > MOST]):
+    while len(taken) < MOST_CLAIMS and (
+        left := [c for c in left if own @ (holds & c.holds) > MOST]
+    ):
         lead = own - shares(others * holds)
         scores = [lead @ c.holds + 0.5 * c.strength - 0.02 * at for at, c in enumerate(left)]
         taken.append(left.pop(int(np.argmax(scores)) if taken else 0))

@@ -42,7 +42,7 @@ class Trait:
 
 @dataclass(frozen=True)
 class Profile:
-    """One cluster: its rows, its share of their weight, its name, and its defining columns, strongest first."""
+    """One cluster: its rows, its share of their weight, its name, and its traits in order."""
 
     number: int
     size: int

@@ -94,7 +94,9 @@ def grow_tree(
     found, labels, weights = found[held_out], labels[held_out], weights[held_out]
 
     def share(holds: Array, among: Array) -> float:
-        return float(np.average(holds[among], weights=weights[among])) if among.sum() > 1 else np.nan
+        return (
+            float(np.average(holds[among], weights=weights[among])) if among.sum() > 1 else np.nan
+        )
 
     everyone = np.ones(len(labels), bool)
     rules = tuple(
@@ -186,7 +188,9 @@ def _within(
     before: Condition, column: BinnedColumn, threshold: float, is_below: bool, takes_empty: bool
 ) -> Condition:
     edge = float(column.edges[int(threshold)]) if threshold < len(column.edges) else np.inf
-    low, high = (before.low, min(edge, before.high)) if is_below else (max(edge, before.low), before.high)
+    low, high = (
+        (before.low, min(edge, before.high)) if is_below else (max(edge, before.low), before.high)
+    )
     or_empty, name = before.or_empty and takes_empty, column_label(column.name)
     if low >= high:
         text = f"{name} is empty"

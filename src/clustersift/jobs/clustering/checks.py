@@ -14,7 +14,7 @@ from clustersift.engine.arrays import Array, Block
 from clustersift.engine.parameters import generator
 from clustersift.engine.progress import listening, tracked
 from clustersift.engine.rows import LocalRows
-from clustersift.engine.sampling import Strata, stratified_rows
+from clustersift.engine.sampling import Strata
 from clustersift.engine.threads import serial_blas
 from clustersift.jobs.clustering.fitting import Fit
 from clustersift.kernel.graph.choosing import PLAIN_RATIO

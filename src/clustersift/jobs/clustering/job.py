@@ -3,15 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import has_fit_parameter
 
 from clustersift.engine.arrays import Seed
 from clustersift.engine.parameters import check_real, check_whole
-from clustersift.errors import InputError
+from clustersift.errors import InputError, option
 from clustersift.jobs.clustering.fitting import Fitter
 from clustersift.jobs.clustering.methods import estimator_for, prepare_for
-from clustersift.jobs.clustering.result import ClusterResult
-from clustersift.jobs.dataset import TableLike, open_dataset
+from clustersift.jobs.clustering.naming import GivenNames, checked_names
+from clustersift.jobs.clustering.result import ClusterResult, Job
+from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
+from clustersift.jobs.weighing import weights_of
+from clustersift.tables.names import as_names, is_pattern, like
 from clustersift.tables.wording import counted
 
 
@@ -24,6 +29,10 @@ def cluster_table(
     max_clusters: int | None = None,
     min_size: float | None = None,
     space: str = "auto",
+    use: Sequence[str] = (),
+    describe: Sequence[str] | None = None,
+    weight: str | None = None,
+    names: GivenNames | None = None,
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
     scaling: str | None = None,
@@ -51,6 +60,15 @@ def cluster_table(
         The least share of the rows that a cluster may have, up to 0.5.
     space : "auto", "table", "vectors", "counts" or "words", default="auto"
         What the columns hold, for the method "auto". It is recognised from the values.
+    use : sequence of column names or patterns such as "Mnt*", optional
+        The columns to fit on; by default, all numbers and categories that are not described.
+    describe : sequence of column names or patterns, optional
+        Columns to profile by cluster; by default, the numbers and categories that `use` leaves
+        out. Of AnnData, also columns of `obs`.
+    weight : str, optional
+        A column of survey weights, for the fit, the shares and the profiles.
+    names : mapping of cluster number to name, or a list, optional
+        Your own names for some or all clusters. The result's `named` gives them afterwards.
     ignore, roles
         As for `TablePreparer`.
     scaling : str, optional
@@ -73,12 +91,36 @@ def cluster_table(
     }
     estimator = estimator_for(method, as_published)
     estimator.set_params(**{name: value for name, value in given.items() if value is not None})
-    dataset = open_dataset(table, ignore=ignore, roles=roles, **reading)
+    names = checked_names(
+        names, None if isinstance(estimator.n_clusters, str) else estimator.n_clusters
+    )
+    if weight is not None and not has_fit_parameter(estimator, "sample_weight"):
+        raise InputError(
+            f"The method kernel cannot weigh rows. Leave out {option('weight')}, or take "
+            f"{option('method', 'auto')}, which also finds shapes."
+        )
+    dataset = open_dataset(
+        table, use=use, describe=describe, weight=weight, ignore=ignore, roles=roles, **reading
+    )
+    weights = weights_of(dataset)
     _check_count(estimator.n_clusters, dataset.n_rows, min_size or 0)
     scaling = scaling or ("none" if as_published else None)
     prepared, notes = prepare_for(estimator, dataset, space, scaling)
-    fitter = Fitter(estimator, prepared.matrix, None, min_size or 0)
-    return ClusterResult(dataset, prepared, notes, fitter, fitter.first())
+    # Weights that add up to a population are no more evidence than the rows that carry them.
+    relative = np.divide(weights.values, weights.mean) if weights else None
+    fitter = Fitter(estimator, prepared.matrix, relative, min_size or 0)
+    notes += weights.notes if weights else []
+    sets = _sets([*as_names(use), *as_names(describe)], dataset)
+    return ClusterResult(
+        Job(dataset, prepared, notes, fitter, weights, sets), fitter.first(), names
+    )
+
+
+def _sets(wanted: Sequence[str], dataset: Dataset) -> dict[str, list[str]]:
+    """Give the columns of each pattern that says something of their names, as Mnt* does."""
+    kept = [column.name for column in dataset.columns if column.used or column.described]
+    patterns = [text for text in wanted if is_pattern(text) and text.strip("*?")]
+    return {pattern: like(pattern, kept) for pattern in patterns}
 
 
 def _check_count(n_clusters: int | str, n_rows: int, min_size: float) -> None:

@@ -1,27 +1,51 @@
 """The clusters of a table, and all that can be asked of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+import pandas as pd
+from msgspec import structs
 from rich.console import RenderableType
 
 from clustersift.engine.arrays import Frame, PathLike, PerRow
 from clustersift.engine.parameters import check_whole
-from clustersift.engine.sampling import affordable_rows, stratified_rows
-from clustersift.engine.vectors import label_counts
+from clustersift.engine.sampling import WeightedStrata, affordable_rows, stratified_rows
+from clustersift.engine.vectors import entries, label_counts
 from clustersift.errors import InputError
+from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.explain.clusters.stored import StoredColumn
 from clustersift.jobs.clustering.checks import Checks
 from clustersift.jobs.clustering.fitting import Fit, Fitter
 from clustersift.jobs.clustering.methods import method_of
+from clustersift.jobs.clustering.naming import GivenNames, checked_names
 from clustersift.jobs.dataset import Dataset, Prepared, TableLike
-from clustersift.jobs.model.models import AssignedRows, ClusterModel
+from clustersift.jobs.model.assigned import AssignedRows
+from clustersift.jobs.model.models import ClusterModel
+from clustersift.jobs.profiling import MOST_FITTED, baselines, profiled
 from clustersift.jobs.result import Result
+from clustersift.jobs.weighing import Weights
+from clustersift.report.clusters.sql import case_expression
+from clustersift.report.clusters.workbook import profile_rows
 from clustersift.report.terminal import cluster_text
+from clustersift.tables.columns import Column
+from clustersift.tables.frames import named_columns
 from clustersift.tables.wording import counted
+from clustersift.tables.write.atomic import whole_file
 
 PROFILE_ROWS = 20_000
+
+
+class Job(NamedTuple):
+    """What the results for all numbers of clusters share. `sets` are the patterns' columns."""
+
+    dataset: Dataset
+    prepared: Prepared
+    notes: Sequence[str]
+    fitter: Fitter
+    weights: Weights | None
+    sets: Mapping[str, Sequence[str]]
 
 
 class ClusterResult(Result):
@@ -42,24 +66,29 @@ class ClusterResult(Result):
 
     CHARTS: ClassVar = {"map": "plot_map", "heat_map": "plot_heat_map", "k": "plot_cluster_counts"}
 
-    def __init__(
-        self, dataset: Dataset, prepared: Prepared, notes: Sequence[str], fitter: Fitter, fit: Fit
-    ) -> None:
-        super().__init__(dataset, prepared.names, notes)
-        self.estimator, self.preparer = fit.estimator, prepared.preparer
+    def __init__(self, job: Job, fit: Fit, names: Mapping[int, str] | None = None) -> None:
+        super().__init__(job.dataset, job.prepared.names, job.notes)
+        self.estimator, self.preparer = fit.estimator, job.prepared.preparer
         self.labels, self.n_clusters = fit.labels, len(fit.kept)
         self.method, self.reason = method_of(fit.estimator)
-        self._prepared, self._own_notes, self._fitter, self._fit = prepared, notes, fitter, fit
+        self._job, self._fitter, self._fit = job, job.fitter, fit
+        self._names = checked_names(names, self.n_clusters)
 
     def at(self, n_clusters: int) -> "ClusterResult":
-        """Give the result for another number of clusters, with no reading or preparing."""
+        """Give the result for another number of clusters, with no reading or preparing.
+
+        Those are other clusters, so names that were given are not carried over.
+        """
         check_whole("n_clusters", n_clusters, 1)
         if n_clusters > self.n_rows:
             raise InputError(f"The table has only {counted(self.n_rows, 'row')}. Ask for fewer.")
         if n_clusters == self.n_clusters:
             return self
-        fit = self._fitter.at(n_clusters)
-        return ClusterResult(self._dataset, self._prepared, self._own_notes, self._fitter, fit)
+        return ClusterResult(self._job, self._fitter.at(n_clusters))
+
+    def named(self, names: GivenNames) -> "ClusterResult":
+        """Give the same clusters under your own names, by number or as a list, with no refit."""
+        return ClusterResult(self._job, self._fit, self._names | checked_names(names, None))
 
     @property
     def grouped(self) -> bool:
@@ -72,11 +101,42 @@ class ClusterResult(Result):
         rows = self._fitter.rows
         size = affordable_rows(PROFILE_ROWS, rows.row_length)
         sample = stratified_rows(self.labels, label_counts(self.labels, self.n_clusters), size)
-        table, identifiers = self._dataset.shown(sample.rows)
-        checks = Checks(self._fit, rows.take(sample.rows), sample)
+        if weights := self._job.weights:
+            sums = label_counts(self.labels, self.n_clusters, weights.values)
+            sample = WeightedStrata.of(sample, entries(weights.values, sample.rows), sums)
         return ClusterExplanation(
-            sample, table, identifiers, checks, self._fitter.choice, self.reason
+            sample,
+            *self._dataset.shown(sample.rows),
+            Checks(self._fit, rows.take(sample.rows), sample),
+            self._fitter.choice,
+            self.reason,
+            self._names,
+            weights.column.name if weights else None,
+            (lambda: self._description) if self._dataset.described else None,
         )
+
+    @cached_property
+    def sql(self) -> str:
+        """The rules as one `CASE ... END` expression on the table as the file holds it."""
+        explanation, columns = self.explanation, {c.name: c for c in self._dataset.columns}
+        asked, stored, rows = explanation.tree.columns, {}, explanation.sampled_rows
+        cells = named_columns(self._dataset.stored(asked).take(rows)) if asked else {}
+        for name in asked:
+            read = explanation.column(name)
+            own = cells[name] if name in cells else pd.Series(read.values)
+            stored[name] = StoredColumn.of(columns[name], read, own)
+        return case_expression(explanation.tree, self._cluster_names, stored)
+
+    def write_sql(self, path: PathLike) -> None:
+        """Write `sql` to a file."""
+        text = self.sql
+        with whole_file(path, self._dataset.table.inputs) as temporary:
+            temporary.write_bytes(text.encode(errors="replace"))  # line breaks in values stay
+
+    def profiles(self) -> pd.DataFrame:
+        """Give averages, shares and totals over all rows, with a column for each cluster."""
+        heading, *rows = profile_rows(self._description)
+        return pd.DataFrame(rows, columns=heading).set_index(heading[:2])
 
     @property
     def clarity(self) -> PerRow:
@@ -91,25 +151,20 @@ class ClusterResult(Result):
     @cached_property
     def model(self) -> ClusterModel:
         """What `save` writes."""
-        return ClusterModel(
-            tuple(self.columns_used),
-            tuple(profile.name for profile in self.explanation.profiles),
-            tuple(self.explanation.sizes.tolist()),
-            None if self.preparer is None else self.preparer.recipe_,
-            self._fit.assigner,  # type: ignore[arg-type]
-            self._dataset.layer,
-            self.explanation.unusual_above,
-        )
+        return structs.replace(self._labelling, baselines=baselines(self._dataset, self._telling))
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give the clusters of another table's rows."""
-        return self.model.predict(table, **reading)
+        return self._labelling.predict(table, **reading)
 
     def to_frame(self) -> Frame:
         return self._assigned.to_frame()
 
     def write(self, path: PathLike, clarity: bool = False) -> list[str]:
-        """Write every row unchanged, with `cluster` and, if asked, `clarity` and `unusual`."""
+        """Write every row unchanged, with `cluster` and, if asked, `clarity` and `unusual`.
+
+        Given names add `cluster_name`, and a workbook has `profiles()` on a second sheet.
+        """
         return self._assigned.write(path, clarity)
 
     def __rich__(self) -> RenderableType:
@@ -117,7 +172,50 @@ class ClusterResult(Result):
 
     @cached_property
     def _assigned(self) -> AssignedRows:
-        return AssignedRows(self._dataset, self._fitter.rows, self.labels, self.model)
+        rows, model = self._fitter.rows, self._labelling
+        return AssignedRows(
+            self._dataset, rows, self.labels, model, None, lambda: self._description
+        )
+
+    @cached_property
+    def _labelling(self) -> ClusterModel:
+        """The model without its baselines, which take a pass over the table."""
+        weights = self._job.weights
+        return ClusterModel(
+            tuple(self.columns_used),
+            self._cluster_names,
+            tuple(self.explanation.sizes.tolist()),
+            None if self.preparer is None else self.preparer.recipe_,
+            self._fit.assigner,  # type: ignore[arg-type]
+            self._dataset.layer,
+            self.explanation.unusual_above,
+            is_named=bool(self._names),
+            weight=weights.column if weights else None,
+            weighted_shares=tuple(self.explanation.shares.tolist()) if weights else (),
+        )
+
+    @property
+    def _cluster_names(self) -> tuple[str, ...]:
+        return tuple(profile.name for profile in self.explanation.profiles)
+
+    @property
+    def _telling(self) -> list[Column]:
+        """The columns that were used or, of a wide table, those that tell most."""
+        names = set(self.explanation.key_columns[:MOST_FITTED]) & set(self.columns_used)
+        return [column for column in self._dataset.columns if column.name in names]
+
+    @cached_property
+    def _description(self) -> Description:
+        dataset, weights, explanation = self._dataset, self._job.weights, self.explanation
+        columns = list({c.name: c for c in [*self._telling, *dataset.described]}.values())
+        vectors = [self.labels, *([weights.values] if weights else [])]
+        return Description(
+            self._cluster_names,
+            tuple(explanation.sizes.tolist()),
+            tuple(explanation.shares.tolist()),
+            explanation.weight,
+            *profiled(dataset, columns, vectors, self.n_clusters, self._job.sets),
+        )
 
     def _draw_page(self, show_rows: bool) -> str:
         from clustersift.report.page import cluster_page

@@ -3,37 +3,33 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from clustersift.engine.arrays import Array, Block, Frame, PathLike, PerRow
-from clustersift.engine.frames import frame_rows
+from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.parts import Part, require
-from clustersift.engine.rows import Rows
-from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.engine.threads import serial_blas
-from clustersift.engine.vectors import coded, label_counts
+from clustersift.errors import InputError, option
+from clustersift.explain.clusters.drift import Baseline
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
+from clustersift.jobs.model.assigned import AssignedRows, Previous
 from clustersift.jobs.model.assigners import AnyAssigner
-from clustersift.report.cluster_findings import unusual_sentence
+from clustersift.jobs.model.previous import earlier_labels, match_rows
 from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, Column, Spelling
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.prepare.surprises import (
-    empty_row_notes,
     refuse_other_percentages,
-    surprises_in,
     without_empty_rows,
 )
 from clustersift.tables.table import Table
 from clustersift.tables.wording import counted, joined
-from clustersift.tables.write.rows import named_apart, write_rows
+from clustersift.tables.write.rows import write_rows
 
-ASSESSED_ROWS = 20_000
+MOST_DIFFERING = 0.02
 
 
 class ClusterModel(Part, frozen=True, tag="clustering"):
@@ -52,6 +48,10 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     layer: str | None = None
     unusual_above: float | None = None  # the misfit beyond which a row fits no cluster
     assigns_empty_rows: bool = False  # as models of format 1 do
+    is_named: bool = False  # the user gave names, so outputs have them
+    baselines: tuple[Baseline, ...] = ()  # of the most telling columns, to show drift
+    weight: Column | None = None
+    weighted_shares: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
@@ -60,6 +60,8 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         require(names == self.columns and len(set(names)) == len(names), "columns")
         require(len(self.names) == len(self.sizes) == len(self.assigner.numbers), "clusters")
         require(min(self.sizes) >= 0 and any(self.sizes), "sizes")
+        require(len(self.weighted_shares) == len(self.sizes) * bool(self.weight), "shares")
+        require({each.bands.column.name for each in self.baselines} <= set(names), "baselines")
 
     def __repr__(self) -> str:
         clusters, columns = (
@@ -69,11 +71,44 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         return f"<ClusterModel: {clusters} on {columns}>"
 
     def apply(
-        self, table: TableLike, *, n_jobs: int | None = None, **reading: Any
-    ) -> "AssignedRows":
-        """Give a file, frame or matrix its clusters. `reading` is as for `read_table`."""
-        known = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
-        dataset = open_dataset(table, known=known, known_layer=self.layer, **reading)
+        self,
+        table: TableLike,
+        *,
+        previous: TableLike | None = None,
+        identifier: str | None = None,
+        n_jobs: int | None = None,
+        **reading: Any,
+    ) -> AssignedRows:
+        """Give a file, frame or matrix its clusters. `reading` is as for `read_table`.
+
+        `previous` is an earlier output, whose rows are matched with the table's to show who moved.
+        `identifier` names the column to match by, where the table's own identifier will not do.
+        """
+        if identifier is not None and previous is None:
+            raise InputError(
+                f"{option('identifier')} matches rows with {option('previous')}, so give that too."
+            )
+        dataset = open_dataset(table, known=self._known, known_layer=self.layer, **reading)
+        assigned = self._assigned(dataset, n_jobs)
+        if previous is not None:
+            earlier = open_dataset(previous, known=self._known)
+            before, count = earlier_labels(earlier, len(self.names)), len(self.names)
+            labels = np.asarray(assigned.labels)
+            matched = match_rows(earlier, before, dataset, labels, count, identifier)
+            assigned.previous = Previous(
+                matched.movement,
+                matched.before,
+                earlier.table.inputs,
+                self._doubts(earlier, before, n_jobs),
+            )
+        return assigned
+
+    @property
+    def _known(self) -> list[Column]:
+        used = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
+        return [*used, *filter(None, [self.weight])]
+
+    def _assigned(self, dataset: Dataset, n_jobs: int | None) -> AssignedRows:
         if self.recipe is not None:
             refuse_other_percentages(self.recipe, dataset.columns, dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
@@ -83,6 +118,17 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         if self.recipe and isinstance(dataset.table, Table) and not self.assigns_empty_rows:
             labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
         return AssignedRows(dataset, rows, labels, self)
+
+    def _doubts(self, earlier: Dataset, labels: Array, n_jobs: int | None) -> list[str]:
+        """Say so if an earlier output is not this model's, which only its columns can show."""
+        if len(earlier.present(self.columns)) < len(self.columns):
+            return []
+        differing = np.mean(np.asarray(self._assigned(earlier, n_jobs).labels) != labels)
+        doubt = (
+            f"This model would put {percent(differing)} of the previous table's rows in other "
+            "clusters than they have there. If another model made it, the moves mean nothing."
+        )
+        return [doubt] * bool(differing > MOST_DIFFERING)
 
     def predict(self, table: TableLike, **reading: Any) -> PerRow:
         """Give each row's cluster, lazily for a lazy table. Surprises in it are warned of."""
@@ -135,91 +181,6 @@ class SelectionModel(Part, frozen=True, tag="selection"):
 
 
 @dataclass(eq=False, repr=False)
-class AssignedRows:
-    """A table and its rows' clusters."""
-
-    dataset: Dataset
-    rows: Rows  # as prepared
-    labels: PerRow
-    model: ClusterModel
-
-    @cached_property
-    def surprises(self) -> list[str]:
-        """What the table holds that the training rows did not, such as unseen categories."""
-        recipe = self.model.recipe
-        if recipe is None:
-            return []
-        frame = frame_rows(self.dataset.frame(recipe.names)).sample
-        empty = [] if self.model.assigns_empty_rows else empty_row_notes(recipe, frame)
-        return surprises_in(recipe, frame, sum(self.model.sizes)) + empty
-
-    @property
-    def notes(self) -> list[str]:
-        """How the table was read, and its surprises."""
-        return [*self.dataset.table.notes, *self.surprises, *self._unusual_note]
-
-    @property
-    def clarity(self) -> PerRow:
-        """How clearly each row belongs to its cluster, from 0 to 1."""
-        return self._assessment[:, 0] * np.greater_equal(self.labels, 0)
-
-    @property
-    def unusual(self) -> PerRow:
-        """Whether each row fits no cluster. A format 1 model cannot tell, and marks none."""
-        bar = self.model.unusual_above
-        return self._assessment[:, 1] > (np.inf if bar is None else bar)
-
-    @cached_property
-    def sizes(self) -> Array:
-        """The number of rows in each cluster."""
-        return label_counts(coded(_from_one, self.labels), len(self.model.names) + 1)[1:]
-
-    def to_frame(self) -> Frame:
-        """Give the table with a `cluster` column; of a matrix, the rows' annotations."""
-        frame = self.dataset.frame()
-        return frame.assign(**named_apart({"cluster": self.labels}, list(frame.columns))[0])
-
-    def write(self, path: PathLike, clarity: bool = False) -> list[str]:
-        """Write every row unchanged, with `cluster` and, if asked, `clarity` and `unusual`."""
-        more = {"clarity": self.clarity.round(3), "unusual": self.unusual} if clarity else {}
-        return write_rows(self.dataset.table, path, add={"cluster": self.labels, **more})
-
-    @cached_property
-    def _assessment(self) -> PerRow:
-        return self.rows.per_row(_assess, self.model.assigner, dtype=np.float64, width=2)
-
-    @cached_property
-    def _unusual_note(self) -> list[str]:
-        if self.model.unusual_above is None:
-            return []
-        sample = self.rows.take(
-            uniform_rows(self.rows.n_rows, affordable_rows(ASSESSED_ROWS, self.rows.row_length))
-        )
-        share = np.mean(self.model.assigner.assess(sample)[:, 1] > self.model.unusual_above)
-        return [unusual_sentence(share, sample.shape[0], self.rows.n_rows)] if share else []
-
-    def to_dict(self) -> dict[str, object]:
-        """Give the answer, ready for JSON."""
-        clusters = enumerate(zip(self.model.names, self.sizes.tolist(), strict=True))
-        return {
-            "n_rows": self.dataset.n_rows,
-            "columns_used": self.dataset.find(self.model.columns),
-            "n_clusters": len(self.sizes),
-            "clusters": [{"number": h, "name": name, "size": size} for h, (name, size) in clusters],
-            "notes": self.notes,
-        }
-
-    def __repr__(self) -> str:
-        n_rows, model = self.dataset.n_rows, self.model
-        lines = [f"{self.dataset.name}: {counted(self.sizes.sum(), 'row')} assigned", ""]
-        lines.append(f"Cluster  {'Rows':>11}  Share  In training  Name")
-        for h, size in enumerate(self.sizes):
-            now, then = percent(size / n_rows), percent(model.sizes[h] / sum(model.sizes))
-            lines.append(f"{h:>7}  {size:>11,}  {now:>5}  {then:>11}  {model.names[h]}")
-        return "\n".join(map(printable, lines))
-
-
-@dataclass(eq=False, repr=False)
 class ReducedTable:
     """A table, its picked columns, and all the columns that are `kept` with them."""
 
@@ -248,14 +209,6 @@ class ReducedTable:
     def __repr__(self) -> str:
         size = f"{counted(self.dataset.n_rows, 'row')}, {counted(len(self.kept), 'column')} kept"
         return printable(f"{self.dataset.name}: {size}: {joined(self.kept, 30)}")
-
-
-def _from_one(labels: Array) -> Array:
-    return labels + 1
-
-
-def _assess(block: Block, assigner: AnyAssigner) -> Array:
-    return assigner.assess(block)
 
 
 def _as_numbers(names: Sequence[str]) -> list[Column]:

@@ -1,7 +1,6 @@
 """From cells to typed columns with roles: the same steps for every file and frame."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ import pyarrow.compute as pc
 from msgspec.structs import replace
 
 from clustersift.engine.arrays import Array
-from clustersift.engine.parameters import check_choice
 from clustersift.engine.threads import in_order, thread_count
 from clustersift.errors import InputError, option
 from clustersift.tables.columns import (

@@ -20,8 +20,8 @@ from clustersift.tables.frames import is_frame, named_columns
 from clustersift.tables.names import positions
 from clustersift.tables.options import ReadOptions
 from clustersift.tables.parse.meaning import understand
-from clustersift.tables.wishes import Wishes
 from clustersift.tables.prepare.fitting import fit_recipe
+from clustersift.tables.wishes import Wishes
 from clustersift.tables.wording import counted, listed
 
 

@@ -4,7 +4,7 @@ import math
 
 from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.clusters.profiles import Profile, Trait
-from clustersift.explain.clusters.rules import Rule
+from clustersift.explain.clusters.rules import Rule, RuleTree
 from clustersift.explain.wording import percent, shortened
 from clustersift.report.findings import LONGEST_NAME, Findings, column_list
 from clustersift.tables.wording import counted, joined
@@ -29,6 +29,10 @@ def cluster_findings(explanation: ClusterExplanation) -> Findings:
     if column := explanation.verdict.column:
         differ = f"The {noun}s follow {column_list([column])} alone; the other columns add little."
     sentences, cautions = [differ, _verdict_sentence(explanation), explanation.reason], []
+    if explanation.weight:
+        sentences.append(
+            f"Shares and profiles are weighted by {column_list([explanation.weight])}."
+        )
     if share := explanation.unusual_share:
         sentences.append(unusual_sentence(share, explanation.n_sampled, explanation.n_rows))
     if explanation.is_best and explanation.choice and explanation.choice.at_edge:
@@ -119,9 +123,22 @@ def typical_values(profile: Profile) -> str:
 
 def rule_sentence(rule: Rule, noun: str) -> str:
     """Say how well a rule does on unseen rows."""
-    if math.isnan(rule.recall):
+    if not rule.branches:
+        return f"No short rule finds this {noun}."
+    if math.isnan(rule.recall + rule.precision):
         return "There are too few rows to test this rule."
     return (
         f"Finds {percent(rule.recall)} of this {noun}; "
         f"{percent(rule.precision)} of the rows it finds belong here."
+    )
+
+
+def agreement_sentence(tree: RuleTree) -> str:
+    """Say how well all the rules together do on unseen rows."""
+    if math.isnan(tree.agreement):
+        return "There are too few rows to test the rules."
+    share = f"{math.floor(tree.agreement * 1000 + 1e-9) / 10:g}%"  # never rounded up to 100%
+    return (
+        f"The rules agree with the clustering on {share} of rows, judged by "
+        f"{counted(len(tree.held_out), 'row')} that had no part in making them."
     )

@@ -9,7 +9,7 @@ from clustersift.errors import InputError
 from clustersift.explain.bins import DAY
 from clustersift.explain.clusters.rules import Condition, RuleTree
 from clustersift.explain.clusters.stored import StoredColumn
-from clustersift.report.cluster_findings import agreement_sentence
+from clustersift.report.clusters.findings import agreement_sentence
 from clustersift.report.text import printable
 from clustersift.tables.wording import listed, quoted
 

@@ -1,0 +1,1 @@
+"""Clusters in words, as SQL and as a sheet."""
