@@ -11,6 +11,7 @@ import pandas as pd
 from clustersift.engine.arrays import Array
 from clustersift.engine.parts import Part, require
 from clustersift.explain.bins import BinnedColumn, as_column
+from clustersift.explain.wording import exact_number
 from clustersift.tables.columns import CATEGORY, NUMBER, Column, Spelling
 from clustersift.tables.parse.values import as_levels, as_numbers
 
@@ -125,4 +126,7 @@ def _range_labels(column: BinnedColumn, edges: Sequence[float]) -> tuple[str, ..
         return ("any value",)
     texts = [column.text(edge, exact=True) for edge in edges]
     inner = [f"over {low}, to {high}" for low, high in pairwise(texts)]
+    if column.kind == "number" and not np.nansum(column.values % 1):
+        spans = [(np.floor(low) + 1, np.floor(high)) for low, high in pairwise(edges)]
+        inner = [" to ".join(dict.fromkeys(map(exact_number, span))) for span in spans]
     return f"up to {texts[0]}", *inner, f"over {texts[-1]}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from rich import box
 from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -144,8 +145,12 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
 
 def _described(description: Description, noun: str) -> list[RenderableType]:
     parts: list[RenderableType] = [Text(), _text(f"What else sets the {noun}s apart", "bold")]
-    found = say_described.findings(description, noun)
-    parts += [_text(sentence) for _, sentence in found] or [_text(say_described.NOTHING_FOUND)]
+    found = say_described.findings(description)
+    for h, sentences in found.items():
+        title = _text(f"{noun.title()} {h}", f"bold {cluster_colour(h)}")
+        parts.append(title + _text(f"  {description.names[h]}", "default not bold"))
+        parts += [Padding(_text(sentence), (0, 0, 0, 2)) for sentence in sentences]
+    parts += [] if found else [_text(say_described.NOTHING_FOUND)]
     figures, rest = say_described.shown_figures(description, MOST_DESCRIBED)
     if not figures or len(description.names) > MOST_SIDE_BY_SIDE:
         return parts

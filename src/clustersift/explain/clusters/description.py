@@ -117,9 +117,7 @@ def describe(
     n_tests = sum(len(figure.values) for figure, _ in found if not figure.fitted)
     figures = tuple(_marked(figure, chances * n_tests < CHANCE) for figure, chances in found)
     together = {
-        f"{label} together": names
-        for label, names in sets.items()
-        if len(names) > 1 and all(name in totals for name in names)
+        label: names for label, names in sets.items() if len(names) > 1 and set(names) <= set(totals)
     }
     parts = together | {wording.column_label(name): [name] for name in totals}
     summed = [_total(label, names, totals) for label, names in parts.items()]
@@ -159,6 +157,7 @@ def _figure(column: Bands | Amounts, level: str | None, own: _Sums) -> tuple[Fig
         values, rest, overall = (column.origin + column.unit * x for x in (values, rest, overall))
     spell = column.sampled.text if isinstance(column, Amounts) else wording.percent
     texts = [tuple("" if np.isnan(x) else spell(x) for x in xs) for xs in (values, rest, overall)]
+    texts = _aligned(texts)
     figure = Figure(
         column.column.name,
         level,
@@ -174,6 +173,18 @@ def _figure(column: Bands | Amounts, level: str | None, own: _Sums) -> tuple[Fig
         isinstance(column, Amounts) and column.sampled.kind == "date",
     )
     return figure, chances
+
+
+def _aligned(texts: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Give plain numbers equally many decimals."""
+    found = [re.fullmatch(r"-?[\d,]+\.?(\d*)", text) for own in texts for text in own if text]
+    decimals = max((len(each[1]) for each in found if each), default=0) if all(found) else 0
+
+    def padded(text: str) -> str:
+        whole, _, fraction = text.partition(".")
+        return f"{whole}.{fraction.ljust(decimals, '0')}" if text and decimals else text
+
+    return [tuple(map(padded, own)) for own in texts]
 
 
 def _marked(figure: Figure, beyond_chance: Array) -> Figure:

@@ -71,7 +71,7 @@ class AssignedRows:
     @property
     def notes(self) -> list[str]:
         """How the table was read, and its surprises."""
-        notes = [*self.dataset.table.notes, *self.surprises, *self._unusual_note]
+        notes = [*self.dataset.table.notes, *self._unusual_note, *self.surprises]
         if self.model.weight and not self._weights:
             notes.append(
                 f"The table has no weight {quoted(self.model.weight.name)}, so the shares count "

@@ -4,6 +4,7 @@ from itertools import groupby
 
 import numpy as np
 
+from clustersift.engine.arrays import Array
 from clustersift.explain import wording
 from clustersift.explain.clusters.description import Description, Figure, Total
 from clustersift.explain.wording import percent, shortened
@@ -20,22 +21,24 @@ MARKS_MEANING = (
 )
 
 
-def findings(description: Description, noun: str) -> list[tuple[int, str]]:
-    """Give the most lopsided total and the largest differences, each with its cluster."""
+def findings(description: Description) -> dict[int, list[str]]:
+    """Give the most lopsided total and the largest differences, by cluster."""
     if len(description.names) == 1:
-        return []
+        return {}
     found = []
     for total in _headline_totals(description):
         h = int(np.argmax(excess := np.subtract(total.shares, description.shares)))
         if excess[h] >= LEAST_EXCESS:
-            has = f"has {percent(description.shares[h])} of the rows and {percent(total.shares[h])}"
-            found.append((h, f"{has} of the total of {shortened(total.label, LONGEST_NAME)}."))
+            has = f"Has {percent(description.shares[h])} of the rows and {percent(total.shares[h])}"
+            what = shortened(total.label, LONGEST_NAME)
+            what = f"the {len(total.columns)} columns {what}" if len(total.columns) > 1 else what
+            found.append((h, f"{has} of the total of {what}."))
     best: dict[str, Figure] = {}
     for figure in sorted(description.figures, key=lambda each: -_telling(each).max()):
         if _telling(figure).max() >= LEAST_EFFECT:
             best.setdefault(figure.column, figure)
     found += [_difference(figure) for figure in list(best.values())[:N_FINDINGS]]
-    return [(h, f"{_called(description, h, noun)} {told}") for h, told in found]
+    return {h: [told for own, told in found if own == h] for h, _ in found}
 
 
 def shown_figures(description: Description, most: int) -> tuple[list[Figure], str]:
@@ -69,7 +72,7 @@ def _headline_totals(description: Description) -> list[Total]:
     return together[:2] or ranked[:1]
 
 
-def _telling(figure: Figure) -> np.ndarray:
+def _telling(figure: Figure) -> Array:
     """Give the marked effects. Having a level says more than lacking it."""
     effects = np.multiply(figure.effects, figure.marks)
     return effects if figure.level is None else effects * np.greater(figure.marks, 0)
@@ -84,11 +87,7 @@ def _difference(figure: Figure) -> tuple[int, str]:
     )
     against = f", against {others} in the others" * bool(others)
     if figure.level is None:
-        return h, f"averages {own} in {label}{against}."
+        return h, f"Averages {own} in {label}{against}."
     times = figure.values[h] / figure.others[h] if figure.others[h] >= 0.005 else 0
     often = f": {times:.1f} times as often" * (times >= LEAST_TIMES)
-    return h, f"has {label} in {own} of its rows{against}{often}."
-
-
-def _called(description: Description, cluster: int, noun: str) -> str:
-    return f"{noun.title()} {cluster} ({shortened(description.names[cluster], LONGEST_NAME)})"
+    return h, f"Has {label} in {own} of its rows{against}{often}."
