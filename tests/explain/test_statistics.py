@@ -1,34 +1,33 @@
 """The binned and sampled statistics, against literal versions and SciPy."""
 
-import operator
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.metrics import f1_score
 
 from clustersift.engine.sampling import stratified_rows
 from clustersift.explain import wording
 from clustersift.explain.bins import MISSING, as_column
-from clustersift.explain.clusters.rules import find_rule
+from clustersift.explain.clusters.rules import grow_tree
 from clustersift.explain.contrasts import contrast
 from clustersift.jobs.clustering.checks import best_overlaps
-from clustersift.measures.folds import make_folds
-
-TESTS = {"≤": operator.le, ">": operator.gt, "=": operator.eq, "≠": operator.ne}
 
 
-def rule_for(frame, inside):
-    columns = [
-        as_column(name, frame[name], "category" if name == "kind" else "number") for name in frame
+def tree_for(frame, inside):
+    """Grow a tree, and give for each rule's branches the rows that pass."""
+    columns = {
+        name: as_column(name, frame[name], "category" if name == "kind" else "number")
+        for name in frame
+    }
+    held_out = np.arange(0, len(frame), 4)
+    tree = grow_tree(list(columns.values()), inside.astype(int), np.ones(len(frame)), held_out)
+    passed = [
+        [np.all([frame[c.column].map(c.passes) for c in branch], axis=0) for branch in r.branches]
+        for r in tree.rules
     ]
-    folds = make_folds(frame, inside.astype(int), 3)
-    rule = find_rule(columns, np.arange(len(frame)), inside, np.ones(len(frame)), folds)
-    passed = [TESTS[each.operator](frame[each.column], each.value) for each in rule.conditions]
-    return rule, np.all(passed, axis=0)
+    return tree, passed
 
 
 def test_strength_and_lean_are_the_kolmogorov_smirnov_and_mann_whitney_statistics():
@@ -58,19 +57,20 @@ def test_a_rule_recovers_a_box_and_a_level():
     frame = pd.DataFrame(rng.integers(10, size=(2000, 3)), columns=["a", "b", "c"])
     frame["kind"] = rng.choice(["x", "y", "z"], 2000)
     inside = (frame.a.between(3, 6) & (frame.kind != "y")).to_numpy()
-    rule, passed = rule_for(frame, inside)
-    assert rule.text == "2 < a ≤ 6 and kind ≠ y"
-    assert (passed == inside).all()
-    assert (rule.recall, rule.precision, rule.accuracy) == (1, 1, 1)
+    tree, passed = tree_for(frame, inside)
+    assert set(tree.rules[1].text.split(" and ")) == {"2 < a ≤ 6", "kind ≠ y"}
+    assert (passed[1][0] == inside).all()
+    assert (tree.agreement, tree.rules[1].recall, tree.rules[1].precision) == (1, 1, 1)
 
 
-def test_a_rule_for_random_rows_is_not_flattered():
+def test_rules_for_random_rows_partition_them_and_are_not_flattered():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(120, 12))).add_prefix("x")
-    inside = rng.random(120) < 0.2
-    rule, passed = rule_for(frame, inside)
-    assert f1_score(inside, passed) > 0.5
-    assert rule.precision < 0.35
+    frame = pd.DataFrame(rng.normal(size=(200, 12))).add_prefix("x")
+    frame = frame.mask(rng.random(frame.shape) < 0.2)
+    inside = rng.random(200) < 0.5
+    tree, passed = tree_for(frame, inside)
+    assert (np.sum([*passed[0], *passed[1]], axis=0) == 1).all()
+    assert np.mean(np.any(passed[1], axis=0) == inside) > 0.65 > tree.agreement
 
 
 def test_overlaps_are_jaccard_indices():

@@ -24,7 +24,8 @@ def test_the_cluster_page_opens_with_the_answer_and_holds_every_part(clusters, s
     )
     text = html.unescape(page)
     assert all(printable(each.name) in text for each in clusters.profiles)
-    assert all(printable(clause) in text for rule in clusters.rules for clause in rule.clauses)
+    branches = [branch for rule in clusters.rules for branch in rule.branches]
+    assert all(printable(each.text) in text for branch in branches for each in branch)
     assert page.count("<svg") == 2
     assert "<script" not in page
     assert "\x1b" not in page

@@ -117,7 +117,9 @@ def describe(
     n_tests = sum(len(figure.values) for figure, _ in found if not figure.fitted)
     figures = tuple(_marked(figure, chances * n_tests < CHANCE) for figure, chances in found)
     together = {
-        label: names for label, names in sets.items() if len(names) > 1 and set(names) <= set(totals)
+        label: names
+        for label, names in sets.items()
+        if len(names) > 1 and set(names) <= set(totals)
     }
     parts = together | {wording.column_label(name): [name] for name in totals}
     summed = [_total(label, names, totals) for label, names in parts.items()]

@@ -28,7 +28,10 @@ def profile_rows(description: Description) -> list[list[object]]:
         told = [", ".join(map(str, numbers)) or None for numbers in marked]
         rows.append([figure.column, weighted + what, *_cells(figure), *told])
     for total in description.totals:
-        sums = [int(x) if x.is_integer() and x < 10_000 else Rounded(x) for x in (*total.values, total.overall)]
+        sums = [
+            int(x) if x.is_integer() and x < 10_000 else Rounded(x)
+            for x in (*total.values, total.overall)
+        ]
         several = f" of {len(total.columns)} columns" * (len(total.columns) > 1)
         rows.append([total.label, f"{weighted}total{several}", *sums])
         rows.append([total.label, "share of the total", *map(Share, total.shares), Share(1)])
