@@ -26,7 +26,7 @@ def run_page(page, folder, languages="python|sh"):
             if language == "python":
                 exec(compile(code, page.name, "exec"), names)
             else:
-                for line in code.splitlines():
+                for line in code.replace("\\\n", "").splitlines():
                     assert main(shlex.split(line)[1:]) == 0, line
     plt.close("all")
     return names

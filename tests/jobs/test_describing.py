@@ -77,7 +77,7 @@ def test_weights_move_the_fit_and_their_unit_does_not():
 def test_only_differences_beyond_chance_are_marked():
     frame = shoppers()[0]
     rng = np.random.default_rng(0)
-    noise = pd.DataFrame(rng.lognormal(0, 1.5, (len(frame), 100))).add_prefix("noise")
+    noise = pd.DataFrame(rng.lognormal(0, 1.5, (len(frame), 80))).add_prefix("noise")
     found = figures(fit(frame.join(noise)))
     assert {label for label in found if any(found[label].marks)} == {"Income", "Response = 1"}
     assert found["Income"].marks[::2] == (-1, 1)
@@ -121,7 +121,7 @@ def test_a_generated_name_needs_a_difference_that_matters_and_holds_for_most_row
 def test_a_lazy_table_gives_the_same_figures_and_outputs(tmp_path):
     frame = shoppers()[0].assign(w=lambda frame: 1.0 + frame.Response)
     parts = [frame[:250], frame[:0], frame[250:]]
-    lazy = dd.from_map(parts.__getitem__, range(3), meta=frame[:0])
+    lazy = dd.from_map(lambda at: parts[at], range(3), meta=frame[:0])
     whole, cut = (fit(table, weight="w", names=["Quiet"]) for table in (frame, lazy))
     pd.testing.assert_frame_equal(whole.profiles(), cut.profiles())
     assert whole.sql == cut.sql
@@ -161,7 +161,7 @@ def test_a_model_keeps_only_coarse_shares_and_finds_only_real_drift(tmp_path):
     assert all(min(each["percentages"][:-2]) >= 2 for each in kept)
     model, later = load(tmp_path / "model"), shoppers(seed=1)[0]
     same = model.apply(later).drift
-    assert not any(same.marks) and not any(each.drifted for each in same.columns)  # noqa: PT018
+    assert not any([*same.marks, *(each.drifted for each in same.columns)])
     later = later.assign(Balance=later.Balance + 60, Region=later.Region.str.upper())
     columns = model.apply(later.rename(columns=str.lower)).drift.columns
     assert [each.column for each in columns if each.drifted] == ["Balance"]

@@ -12,8 +12,9 @@ def test_customer_segments(tmp_path):
     result = names["result"]
     assert (result.n_clusters, result.grouped) == (4, True)
     assert result.summary()["share"].tolist() == pytest.approx([0.4, 0.3, 0.2, 0.1], abs=0.04)
-    assert not result.summary()["name"].str.contains("Region|Distance").any()
-    assert 0 < len(names["clear"]) < result.n_rows
+    assert result.profiles()["Higher in"].to_dict()["Response", "share with 1"] == "3"
+    stayed, to_online, *_ = names["later"].drift.movement.counts[0]
+    assert to_online / (stayed + to_online) == pytest.approx(0.25, abs=0.05)
     assert set(pd.read_csv(tmp_path / "next-month-segments.csv")["cluster"]) == {0, 1, 2, 3}
 
 
