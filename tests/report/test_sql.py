@@ -24,6 +24,7 @@ def telling_column(kind, group, rng):
         "numbers": np.where(gaps, np.nan, number),
         "empty means something": np.where(blurred == 1, np.nan, number),
         "missing codes": np.where(gaps, -999, number),
+        "numbers among words": np.where(gaps, rng.choice([" ", "NA"], N_ROWS), number.astype(str)),
         "words": words.mask(gaps, None),
         "spellings": words.mask(gaps, words.str.upper() + " "),
         "scale": pd.Series(OFTEN[2 * blurred], dtype=object).mask(gaps, None),
@@ -46,7 +47,7 @@ def in_both_databases(frame, sql):
     "kind",
     [
         *("numbers", "empty means something", "missing codes", "words", "spellings"),
-        *("scale", "truths", "codes", "dates"),
+        *("scale", "truths", "codes", "dates", "numbers among words"),
     ],
 )
 def test_the_sql_gives_the_agreement_that_it_states(kind):

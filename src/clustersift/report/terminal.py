@@ -51,7 +51,7 @@ def drift_text(drift: Drift, source: Provenance) -> RenderableType:
     table = _table(">Cluster", ">Rows", ">Share", ">In training", "Name")
     for h, name in enumerate(drift.names):
         now, then = (say_drift.share_text(each[h], drift) for each in (drift.now, drift.then))
-        cells = h, f"{drift.sizes[h]:,}", _marked(now, drift.marks[h]), then, name
+        cells = h, f"{drift.sizes[h]:,}", now, then, name
         table.add_row(*map(_text, cells))
     title = _text(f"{source.name}: {counted(sum(drift.sizes), 'row')} assigned", "bold")
     told = [say_drift.shares_sentence(drift)]

@@ -132,6 +132,7 @@ class _Grower:
         fewest = int(np.clip(len(train) // 20, 1, 3))
         model = DecisionTreeClassifier(max_leaf_nodes=most, min_samples_leaf=fewest, random_state=0)
         model.fit(self.X[train], labels[train], weights[train])
+        self.is_trained = np.isin(np.arange(len(labels)), train)
         self.tree, self.classes = model.tree_, model.classes_
         self.leaf_cost = MIN_GAIN * weights[train].sum() / len(sizes)
 
@@ -159,6 +160,8 @@ class _Grower:
         j, threshold = self.tree.feature[node.number], self.tree.threshold[node.number]
         (column, level), values = self.features[j], self.X[rows, j]
         empty_left = bool(self.tree.missing_go_to_left[node.number])
+        if level is None and threshold < len(column.edges):
+            threshold = _middle_edge(column, rows[self.is_trained[rows]], threshold)
         goes_left = np.where(np.isnan(values), empty_left, values <= threshold)
         before = asked.get(column.name, Condition(column.name))
         for is_left, child in zip((True, False), node.children, strict=True):
@@ -173,6 +176,17 @@ def _askable(column: BinnedColumn) -> list[int | None]:
     if column.kind != "category":
         return [None]
     return [at for at, level in enumerate(column.levels[:MOST_LEVELS]) if level != RARE_LEVEL]
+
+
+def _middle_edge(column: BinnedColumn, rows: Array, threshold: float) -> int:
+    """Of the edges that part these rows alike, give the one furthest from them."""
+    codes, values = column.codes[rows], column.values[rows]
+    below, above = codes <= threshold, (codes > threshold) & (codes != MISSING)
+    if not (below.any() and above.any()):
+        return int(threshold)
+    alike = np.arange(codes[below].max(), codes[above].min())
+    middle = values[below].max() / 2 + values[above].min() / 2
+    return int(alike[np.abs(column.edges[alike] - middle).argmin()])
 
 
 def _with_level(before: Condition, column: BinnedColumn, level: str, has_it: bool) -> Condition:

@@ -9,17 +9,18 @@ import pandas as pd
 from clustersift.explain.bins import MISSING, MISSING_LEVEL, RARE_LEVEL, BinnedColumn
 from clustersift.tables.columns import NUMBER, Column
 from clustersift.tables.parse.numbers import plain_numbers
-from clustersift.tables.text import as_text, is_missing
+from clustersift.tables.text import as_text
 
 TRUTHS = ("true", "false")
+MOST_GAPS = 5
 
 
 @dataclass(frozen=True)
 class StoredColumn:
     """`meanings` has the level or the number that each spelling was read as, and `empty` a gap's.
 
-    "codes" are the numbers of a category. A column `needs_parsing` if its numbers or dates are
-    written in a way that a database would not read.
+    Of "numbers", it has only the words for a gap. "codes" are the numbers of a category. A column
+    `needs_parsing` if its numbers or dates are written in a way that a database would not read.
     """
 
     kind: Literal["numbers", "dates", "codes", "truths", "words"]
@@ -36,17 +37,28 @@ class StoredColumn:
         empty: float | str = MISSING_LEVEL if is_category else np.nan
         if not is_category and not spelling.scale:
             kind: Literal["numbers", "dates"] = "dates" if read.kind == "date" else "numbers"
-            filled = text.filter(~is_missing(text, spelling)).drop_null()
-            is_plain = cells.dtype.kind in "biufM" or plain_numbers(filled) is not None
-            return cls(kind, {}, empty, codes, not is_plain)
-        words = np.array([*read.levels, *[RARE_LEVEL] * (MISSING + 1)], object)
-        values = (words[read.codes] if is_category else read.values).tolist()
+            if cells.dtype.kind in "biufM":
+                return cls(kind, {}, empty, codes)
+            is_gap = np.isnan(read.values)
+            gaps = set(text.filter(is_gap).drop_null().to_pylist()) - {""}
+            # Such words make a database load the whole column as text.
+            words = sorted({gap.strip() for gap in gaps if not _is_code(gap, codes)})
+            is_plain = plain_numbers(text.filter(~is_gap)) is not None and len(words) <= MOST_GAPS
+            return cls(
+                kind, dict.fromkeys(words if is_plain else (), empty), empty, codes, not is_plain
+            )
+        levels = np.array([*read.levels, *[RARE_LEVEL] * (MISSING + 1)], object)
+        values = (levels[read.codes] if is_category else read.values).tolist()
         meanings = dict(zip(text.to_pylist(), values, strict=True))
         empty = meanings.pop(None, "False" if spelling.ticked else empty)
         lowered = {cell.strip().lower(): meaning for cell, meaning in meanings.items()}
         if {cell for cell in lowered if lowered[cell] != MISSING_LEVEL} <= set(TRUTHS):
             return cls("truths", lowered, empty, ())
         if spelling.kind == NUMBER and not (spelling.scale or spelling.ticked):
-            levels = [level for level in read.levels if level not in (MISSING_LEVEL, RARE_LEVEL)]
-            return cls("codes", {level: level for level in levels}, empty, codes)
+            named = [level for level in read.levels if level not in (MISSING_LEVEL, RARE_LEVEL)]
+            return cls("codes", {level: level for level in named}, empty, codes)
         return cls("words", meanings, empty, ())
+
+
+def _is_code(cell: str, codes: tuple[float, ...]) -> bool:
+    return bool(np.isin(pd.to_numeric(cell, errors="coerce"), codes))

@@ -14,6 +14,7 @@ from clustersift.report.text import printable
 from clustersift.tables.wording import listed, quoted
 
 _TRUTH_DIGITS = {"true": "1", "false": "0"}  # as a database without booleans holds them
+_QUOTE = "'"
 _ALWAYS, _NEVER = "1 = 1", "1 = 0"
 
 
@@ -21,7 +22,10 @@ def case_expression(
     tree: RuleTree, names: Sequence[str], stored: Mapping[str, StoredColumn]
 ) -> str:
     """Give comments, then `CASE ... END`. The last branch also takes values never seen."""
-    comments = ["Gives each row's cluster. Made with clustersift.", agreement_sentence(tree)]
+    comments = [
+        "Gives each row's cluster, where numbers are loaded as numbers. Made with clustersift.",
+        agreement_sentence(tree),
+    ]
     if unread := [name for name, column in stored.items() if column.needs_parsing]:
         comments.append(f"Load {listed(unread)} as numbers or dates, not as the file's text.")
     for h, (name, rule) in enumerate(zip(names, tree.rules, strict=True)):
@@ -36,6 +40,11 @@ def case_expression(
 
 def _test(condition: Condition, column: StoredColumn) -> str:
     value = _enclosed(condition.column, '"')
+    if column.kind == "numbers" and column.meanings:
+        value = f"TRIM(CAST({value} AS VARCHAR))"
+        for word in dict.fromkeys(["", *column.meanings]):
+            value = f"NULLIF({value}, {_enclosed(word, _QUOTE)})"
+        value = f"CAST({value} AS DOUBLE PRECISION)"
     for code in column.missing_codes:
         value = f"NULLIF({value}, {_number(code)})"
     is_ordered = column.kind in ("numbers", "dates")
@@ -71,9 +80,9 @@ def _membership(condition: Condition, column: StoredColumn, value: str) -> str:
     if not cells:
         return f"{value} IS NOT NULL" if negated else _NEVER
     if column.kind == "truths":
-        value = f"LOWER(TRIM(CAST({value} AS VARCHAR(9))))"
+        value = f"LOWER(TRIM(CAST({value} AS VARCHAR)))"
         cells += [_TRUTH_DIGITS[cell] for cell in cells if cell in _TRUTH_DIGITS]
-    spelt = [_number(float(c)) if column.kind == "codes" else _enclosed(c, "'") for c in cells]
+    spelt = [_number(float(c)) if column.kind == "codes" else _enclosed(c, _QUOTE) for c in cells]
     return f"{value} {'NOT ' * negated}IN ({', '.join(sorted(spelt))})"
 
 
