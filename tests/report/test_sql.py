@@ -71,3 +71,15 @@ def test_one_cluster_has_sql_too():
     frame = pd.DataFrame({"x": np.arange(30.0) ** 2})
     found = in_both_databases(frame, cluster_table(frame, 1, method="kmeans").sql)
     assert np.unique(found).tolist() == [0]
+
+
+@pytest.mark.parametrize(("yes", "no"), [("Yes", "No"), ("True", "False"), ("1", "")])
+def test_the_sql_runs_on_a_file_as_duckdb_reads_it(tmp_path, yes, no):
+    rng = np.random.default_rng(0)
+    said = rng.choice([yes, no, ""], N_ROWS)
+    frame = pd.DataFrame({"said": said, "again": said, "x": rng.normal(size=N_ROWS)})
+    frame.to_csv(tmp_path / "t.csv", index=False)
+    result = cluster_table(tmp_path / "t.csv", len({yes, no, ""}), method="kmeans", ignore="x")
+    with duckdb.connect() as duck:
+        found = duck.execute(f"SELECT {result.sql} FROM read_csv(?)", [str(tmp_path / "t.csv")])
+        np.testing.assert_array_equal(np.ravel(found.fetchall()), result.labels)

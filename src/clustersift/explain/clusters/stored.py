@@ -11,7 +11,6 @@ from clustersift.tables.columns import NUMBER, Column
 from clustersift.tables.parse.numbers import plain_numbers
 from clustersift.tables.text import as_text
 
-TRUTHS = ("true", "false")
 MOST_GAPS = 5
 
 
@@ -52,11 +51,15 @@ class StoredColumn:
         meanings = dict(zip(text.to_pylist(), values, strict=True))
         empty = meanings.pop(None, "False" if spelling.ticked else empty)
         lowered = {cell.strip().lower(): meaning for cell, meaning in meanings.items()}
-        if {cell for cell in lowered if lowered[cell] != MISSING_LEVEL} <= set(TRUTHS):
+        said = {cell for cell in lowered if lowered[cell] != MISSING_LEVEL}
+        # A database may load yes and no as booleans, which cannot be compared with a gap's word.
+        if said <= {"true", "false"} or (said <= {"yes", "no"} and len(said) < len(lowered)):
             return cls("truths", lowered, empty, ())
         if spelling.kind == NUMBER and not (spelling.scale or spelling.ticked):
             named = [level for level in read.levels if level not in (MISSING_LEVEL, RARE_LEVEL)]
             return cls("codes", {level: level for level in named}, empty, codes)
+        if spelling.ticked and all(cell.isdigit() for cell in meanings if cell):
+            return cls("codes", {cell: meanings[cell] for cell in meanings if cell}, empty, ())
         return cls("words", meanings, empty, ())
 
 

@@ -119,7 +119,9 @@ def cluster_table(
 def _sets(wanted: Sequence[str], dataset: Dataset) -> dict[str, list[str]]:
     """Give the columns of each pattern that says something of their names, as Mnt* does."""
     kept = [column.name for column in dataset.columns if column.used or column.described]
-    patterns = [text for text in wanted if is_pattern(text) and text.strip("*?")]
+    patterns = [
+        text for text in wanted if is_pattern(text) and text.strip("*?") and text not in kept
+    ]
     return {pattern: like(pattern, kept) for pattern in patterns}
 
 

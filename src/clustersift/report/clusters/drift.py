@@ -24,15 +24,14 @@ def drift_findings(drift: Drift) -> Findings:
     elif drift.columns:
         which = "that the model watches " * (len(drift.columns) < drift.n_columns)
         sentences.append(f"No column {which}shows clear drift.")
-    rows = counted(sum(drift.sizes), "row")
     if moves:
         sentences = [*movement_sentences(moves, drift.names), *sentences]
         matched = counted(moves.n_matched, "returning row")
         headline = f"{moves.n_moved:,} of {matched} changed cluster"
     elif drifted or any(drift.marks):
-        headline = f"The {rows} differ from those of training"
+        headline = "The table has changed since training"
     else:
-        headline = f"No clear change since training shows in the {rows}"
+        headline = "The table shows no clear change since training"
     return Findings(headline, sentences, list(drift.doubts))
 
 
@@ -44,6 +43,8 @@ def shares_sentence(drift: Drift) -> str:
         for h in np.argsort(-np.abs(np.subtract(drift.now, drift.then))).tolist()
         if drift.marks[h]
     ]
+    if not any(drift.sizes):
+        return "No row has a cluster."
     if not changes:
         return "The clusters' shares are within chance of those in training."
     return f"Since training, {joined(changes, 4)}."

@@ -13,7 +13,8 @@ from clustersift.report.clusters.findings import agreement_sentence
 from clustersift.report.text import printable
 from clustersift.tables.wording import listed, quoted
 
-_TRUTH_DIGITS = {"true": "1", "false": "0"}  # as a database without booleans holds them
+# As databases with and without booleans spell them.
+_AS_LOADED = {"true": ["1"], "false": ["0"], "yes": ["true", "1"], "no": ["false", "0"]}
 _QUOTE = "'"
 _ALWAYS, _NEVER = "1 = 1", "1 = 0"
 
@@ -81,7 +82,7 @@ def _membership(condition: Condition, column: StoredColumn, value: str) -> str:
         return f"{value} IS NOT NULL" if negated else _NEVER
     if column.kind == "truths":
         value = f"LOWER(TRIM(CAST({value} AS VARCHAR)))"
-        cells += [_TRUTH_DIGITS[cell] for cell in cells if cell in _TRUTH_DIGITS]
+        cells += [loaded for cell in cells for loaded in _AS_LOADED.get(cell, ())]
     spelt = [_number(float(c)) if column.kind == "codes" else _enclosed(c, _QUOTE) for c in cells]
     return f"{value} {'NOT ' * negated}IN ({', '.join(sorted(spelt))})"
 
