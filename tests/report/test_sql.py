@@ -55,6 +55,8 @@ def test_the_sql_gives_the_agreement_that_it_states(kind):
     group, name = rng.integers(3, size=N_ROWS), 'it\'s "x"\n*/ -- ; select'
     frame = pd.DataFrame({name: telling_column(kind, group, rng)})
     frame[["from", "a.b", "[c]"]] = rng.normal(2.0 * group[:, None], 1.5, (N_ROWS, 3))
+    if kind in ("words", "spellings"):  # so that the rules have to name the values
+        frame = frame[[name]]
     roles = {name: "number"} if kind == "dates" else None
     result = cluster_table(frame, 3, method="kmeans", roles=roles, names=["a\nEND; --"])
     tree = result.explanation.tree
