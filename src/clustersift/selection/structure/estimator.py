@@ -1,26 +1,29 @@
 """Unsupervised selection by an ensemble of k-means runs (patent CN106503731A)."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from clustersift.engine.arrays import Array, MatrixLike, Seed
+from clustersift.engine.arrays import Array, MatrixLike, PerRow, Seed
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import serial_blas
+from clustersift.engine.vectors import row_weights
 from clustersift.kmeans.coreset import draw_coreset
 from clustersift.measures.moments import training_rows
 from clustersift.measures.relevance import LIKELY, column_relevance
 from clustersift.measures.scaling import Space, Standardised
-from clustersift.measures.wild import tame_space
 from clustersift.selection.base import Columns, Selection, Selector
-from clustersift.selection.ridge.correlations import HeldRows, Moments
+from clustersift.selection.limits import search_space
+from clustersift.selection.ridge.correlations import HeldRows, Moments, StreamedRows
 from clustersift.selection.ridge.fit import Plan, ridge_for, search_all, search_held
 from clustersift.selection.ridge.groups import with_groups
 from clustersift.selection.ridge.terms import Terms
 from clustersift.selection.search import Candidates, Picks
+from clustersift.selection.storage import cheapest_form
 from clustersift.selection.structure.ensemble import ensemble_response
+from clustersift.selection.structure.far_groups import far_group_columns
 from clustersift.selection.structure.voting import random_runs, search_and_vote
 
 SAMPLE_ROWS = 5000
@@ -105,26 +108,36 @@ class StructureSelector(Selector):
         self.n_jobs = n_jobs
 
     @classmethod
-    def as_published(cls, **overrides: Any) -> Self:
+    def as_published(cls, **overrides: object) -> Self:
         """Give the patent's procedure: modularity and information for each run, then a vote."""
-        return cls(**{"criterion": "modularity", "sample_size": None, **overrides})
+        return cls(criterion="modularity", sample_size=None).set_params(**overrides)
 
     @serial_blas()
-    def fit(self, X: MatrixLike, y: object = None, column_sources: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        X: MatrixLike,
+        y: object = None,
+        column_sources: ArrayLike | None = None,
+        sample_weight: MatrixLike | None = None,
+    ) -> Self:
         """Pick columns; `y` is ignored.
 
         `column_sources` gives each column a number; columns with the same number, such as a
-        category's indicators, count as one pick.
+        category's indicators, count as one pick. Of `sample_weight`, the patent's procedure heeds
+        only zeros.
         """
         self._check_parameters()
         rng = generator(self.random_state)
         rows, columns = training_rows(self, X)
+        if self.criterion == "ridge":
+            rows, columns = cheapest_form(rows, columns)
         candidates = self._candidates(columns.varies, rows.n_rows, column_sources)
         count = self._count(candidates)
-        space = tame_space(rows, columns)
-        sample, weights = self._sample(rows, space, candidates, rng)
+        space = search_space(rows, columns)
+        given = row_weights(sample_weight, rows)
+        sample, weights = self._sample(rows, given, space, candidates, rng)
         if self.criterion == "ridge":
-            selection = self._search(rows, sample, weights, space, candidates, count, rng)
+            selection = self._search(rows, given, sample, weights, space, candidates, count, rng)
         else:
             selection = self._vote(sample, space, candidates, count, rng)
         self._store(selection, candidates)
@@ -141,13 +154,19 @@ class StructureSelector(Selector):
         check_real("n_bins", self.n_bins, 2, 255)
 
     def _sample(
-        self, rows: Rows, space: Space, candidates: Candidates, rng: np.random.Generator
+        self,
+        rows: Rows,
+        given: PerRow | None,
+        space: Space,
+        candidates: Candidates,
+        rng: np.random.Generator,
     ) -> tuple[LocalRows, Array]:
         """Give the rows to hold, and how many of all the rows each stands for."""
         size = self._sample_size(rows, SAMPLE_ROWS)
         if rows.n_rows <= size:
-            return rows.held(np.arange(rows.n_rows)), np.ones(rows.n_rows)
-        drawn = draw_coreset(rows, size, rng, scale=space.scale * candidates.usable)
+            weights = np.ones(rows.n_rows) if given is None else np.asarray(given)
+            return rows.held(np.flatnonzero(weights)), weights[weights > 0]
+        drawn = draw_coreset(rows, size, rng, given, space.scale * candidates.usable)
         return LocalRows(drawn.points, rows.n_threads), drawn.weights
 
     def _cluster_range(self, n_rows: int) -> tuple[int, int]:
@@ -157,6 +176,7 @@ class StructureSelector(Selector):
     def _search(
         self,
         rows: Rows,
+        given: PerRow | None,
         sample: LocalRows,
         weights: Array,
         space: Space,
@@ -167,7 +187,8 @@ class StructureSelector(Selector):
         scaled = space.all_points(sample)
         table = Standardised.of(scaled)
         table = table._replace(scale=table.scale * candidates.usable)
-        evidence, evenness = column_relevance(table, weights, candidates.source_of, rng)
+        evidence, evenness = relevance = column_relevance(table, weights, candidates.source_of, rng)
+        evidence[far_group_columns(table, relevance)] = 1
         # Columns without evidence are picked only when nothing else is left.
         merits = np.maximum(evidence**2, NOISE_MERIT if evidence.max() ** 2 >= LIKELY else 1)
         # A column that is mostly one value says little about most rows.
@@ -181,8 +202,10 @@ class StructureSelector(Selector):
         plan = Plan(candidates, ridge, merit=candidates.best_of_each(merits * evenness))
         length = count or self._most(candidates)
         search = search_held(HeldRows(Terms(scaled, rows.n_threads), weights, values), plan, length)
-        if sample.n_rows < rows.n_rows:
-            search = search_all(rows, None, space, response, plan, search, length)
+        if self._sample_size(rows, SAMPLE_ROWS) < rows.n_rows:
+            search = search_all(
+                StreamedRows(rows, None, given, space, response), plan, search, length
+            )
         return search.selection(count or _enough(search.picks, merits, candidates))
 
     def _vote(
