@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from clustersift import InputError, cluster_table, load
+from clustersift import InputError, cluster_table, load, select_columns
 from clustersift.tables.names import picked
 from tests.jobs.samples import marked_cells, unpack
 from tests.jobs.shoppers import shoppers
@@ -32,6 +32,12 @@ def test_a_name_wins_over_a_pattern():
     assert result.columns_used == ["MntMeat", "NumWebPurchases"]
     described = [each.column for each in figures(result).values() if not each.fitted]
     assert described == ["Income", "Response", "Balance"]
+
+
+def test_a_selection_takes_patterns_too():
+    found = select_columns(shoppers()[0], "Response", 2, include="Mnt*", ignore="Re*")
+    assert found.selected == ["MntWines", "MntMeat"]
+    assert "Region" not in found.columns_used
 
 
 def test_described_columns_have_no_say_in_the_fit():

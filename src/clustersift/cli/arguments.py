@@ -95,10 +95,14 @@ def _select(command: ArgumentParser) -> None:
         type=partial(_count, fraction=True),
     )
     _outputs(command, "write the identifiers, picks and target")
-    add("--include COLUMN", "pick this column first; repeat for more", action="append")
+    add(
+        "--include COLUMN",
+        "pick this column, or a pattern's, first; repeat for more",
+        action="append",
+    )
     add("--groups COLUMN", "keep rows with one value here, such as a patient's, in one fold")
     add("--time COLUMN", "score on rows that are later by this column than those trained on")
-    add("--weight COLUMN", "count each row as much as this column says")
+    _weight(command)
     add("--as-published", "follow the patent's own procedure", const=True)
     add("--target-type", "what the target's values are", choices=["auto", "classes", "number"])
     _fitting(command)
@@ -144,6 +148,10 @@ def _describing(command: ArgumentParser) -> None:
     _use(command)
     help = "profile a column or pattern by cluster (default: those that --use leaves out); repeat"
     _option(command, "--describe COLUMN", f"{help} for more", action="append")
+    _weight(command)
+
+
+def _weight(command: ArgumentParser) -> None:
     _option(command, "--weight COLUMN", "count each row as much as this column says")
 
 

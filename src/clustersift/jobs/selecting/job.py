@@ -165,7 +165,7 @@ def _check_count(asked: object, n_usable: int) -> None:
 
 
 def _usable(dataset: Dataset, include: Sequence[str]) -> list[str]:
-    names = list(dict.fromkeys(dataset.find([name])[0] for name in include))
+    names = dataset.matching(include)
     for column in dataset.columns if names else ():
         if column.name in names and not column.used:
             raise InputError(
