@@ -14,7 +14,7 @@ from clustersift.engine.arrays import Array, Block
 from clustersift.engine.parameters import generator
 from clustersift.engine.progress import listening, tracked
 from clustersift.engine.rows import LocalRows
-from clustersift.engine.sampling import Strata, stratified_rows
+from clustersift.engine.sampling import Strata
 from clustersift.engine.threads import serial_blas
 from clustersift.jobs.clustering.fitting import Fit
 from clustersift.kernel.graph.choosing import PLAIN_RATIO
@@ -74,8 +74,7 @@ class Checks:
 
     @cached_property
     def _part(self) -> Strata:
-        _, labels, sizes = self.sample
-        return stratified_rows(labels, sizes, max(STABILITY_ROWS, 100 * len(sizes)))
+        return self.sample.part(max(STABILITY_ROWS, 100 * len(self.sample.totals)))
 
     def _stability(self, labels: Array, n_splits: int) -> Array:
         """Give each cluster's mean overlap with its best match, or NaN if the rows are too few."""
