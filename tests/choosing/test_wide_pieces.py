@@ -12,7 +12,7 @@ from clustersift.choosing.wide.counts import CountSpace, _expected_logarithms
 from clustersift.choosing.wide.evidence import gaussian_twin
 from clustersift.choosing.wide.recognising import recognise
 from clustersift.choosing.wide.sample import draw_sample
-from clustersift.choosing.wide.topic_search import Topics
+from clustersift.choosing.wide.text.search import Topics
 from clustersift.choosing.wide.vectors import VectorSpace
 from clustersift.engine.arrays import unit_rows
 from clustersift.engine.inputs import as_rows

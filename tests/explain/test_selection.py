@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import Ridge
 
 from clustersift.jobs.selecting.predictors import linear
-from clustersift.measures.scoring import held_out_score
+from clustersift.measures.validation.scoring import held_out_score
 from clustersift.tables.prepare.preparer import TablePreparer
 from tests.explain.tables import explain_picks, shoppers
 

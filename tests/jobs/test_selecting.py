@@ -106,3 +106,11 @@ def test_charts_go_on_the_axes_given(result, options):
 def test_faults_are_named(change, options, message):
     with pytest.raises(ValueError, match=message):
         select_columns(FRAME.assign(**change), **{"target": "bill"} | options)
+
+
+def test_use_limits_the_candidates_dates_included():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(300, 4)), columns=["x1", "x2", "z", "y"])
+    frame["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta((50 * frame.y).round(), "D")
+    result = select_columns(frame.assign(z=frame.y + frame.z / 9), "y", 2, use=["x*"])
+    assert sorted(result.selected) == result.columns_used == ["x1", "x2"]

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.model_selection import GroupKFold
 
 from clustersift.engine.rows import LocalRows
-from clustersift.measures.folds import distinct_row_numbers, given_folds, make_folds
+from clustersift.measures.validation.folds import distinct_row_numbers, given_folds, make_folds
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.selection.separability.targets import read_target
 

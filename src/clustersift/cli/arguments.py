@@ -94,6 +94,7 @@ def _select(command: ArgumentParser) -> None:
         "n_features_to_select",
         type=partial(_count, fraction=True),
     )
+    _use(command)
     _outputs(command, "write the identifiers, picks and target")
     add(
         "--include COLUMN",

@@ -11,6 +11,7 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
+from clustersift.engine.compiling import has_cache
 from clustersift.engine.progress import listening
 from clustersift.report.text import printable
 
@@ -24,6 +25,7 @@ class Narrator(event.Listener):
     def __init__(self) -> None:
         self._progress = _Bar() if sys.stderr.isatty() else _Log()
         self._said: set[str] = set()
+        self._has_compiled = False
         self._contexts = ExitStack()
 
     def __enter__(self) -> Self:
@@ -56,7 +58,10 @@ class Narrator(event.Listener):
 
     def on_start(self, event: event.Event) -> None:
         """Numba calls this only for a function that is not in its cache."""
-        self.note(["Compiling for this machine. Later runs skip this step."])
+        if not self._has_compiled:
+            later = " Later runs skip this step." * has_cache(event.data["dispatcher"])
+            self.say(f"Note: Compiling for this machine.{later}")
+        self._has_compiled = True
 
     def on_end(self, event: event.Event) -> None:
         """Numba requires this."""

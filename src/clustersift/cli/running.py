@@ -3,22 +3,19 @@
 import io
 import json
 import sys
-from collections.abc import Callable
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 from rich.console import Console, RichCast
 
+import clustersift
 from clustersift.cli.destinations import check_outputs, files_of
 from clustersift.cli.messages import Narrator
 from clustersift.cli.process import stopping_tidily
 from clustersift.cli.scheduler import working_on
 from clustersift.errors import InputError
-from clustersift.jobs.clustering.job import cluster_table
-from clustersift.jobs.inspecting import inspect_table
 from clustersift.jobs.memory import must_be_lazy
-from clustersift.jobs.model.file import load
-from clustersift.jobs.selecting.job import select_columns
 from clustersift.report.clusters.findings import agreement_sentence
 from clustersift.report.terminal import rendered
 from clustersift.tables.read.parquet import memory_needed
@@ -26,10 +23,11 @@ from clustersift.tables.read.parquet import memory_needed
 WIDTH_WITHOUT_TERMINAL = 100
 
 _OUTPUTS = ("out", "report", "save", "sql")
-_JOBS: dict[str, Callable[..., Any]] = {
-    "cluster": cluster_table,
-    "select": select_columns,
-    "inspect": inspect_table,
+# By name, so that a command imports only its own job.
+_JOBS = {
+    "cluster": "clustersift:cluster_table",
+    "select": "clustersift:select_columns",
+    "inspect": "clustersift.jobs.inspecting:inspect_table",
 }
 
 
@@ -61,7 +59,7 @@ def run(
     with Narrator() as narrator:
         lazy = _is_lazy(file, lazy, scheduler, narrator)
         check_outputs(outputs, file, lazy, also_read)
-        job = (saved := load(model)).apply if model else _JOBS[command]
+        job = (saved := clustersift.load(model)).apply if model else resolve_name(_JOBS[command])
         if model and not hasattr(saved, "predict"):
             asked = {"--clarity": clarity, "--report": "--report" in outputs}
             asked |= {"--previous": "previous" in settings, "--id": "identifier" in settings}

@@ -40,6 +40,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     return dispatcher
 
 
+def has_cache(function: object) -> bool:
+    """Tell whether a compiled function is kept on disk."""
+    return isinstance(getattr(function, "_cache", None), _Cache)
+
+
 def by_layout(dense: Callable[..., Any], sparse: Callable[..., Any]) -> Callable[..., Any]:
     """Join two plain functions into one that compiled code can call on either kind of block.
 

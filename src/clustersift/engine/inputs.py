@@ -1,23 +1,27 @@
-"""The door: any matrix that a user brings becomes checked `Rows`."""
+"""The door: any matrix that a user brings becomes checked `Rows`.
+
+scikit-learn is imported late, since a saved model needs none of it.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeGuard, cast
+from typing import TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from clustersift.engine.arrays import Array, Block, MatrixLike, is_lazy, is_sparse, made_plain
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.threads import thread_count
 from clustersift.errors import InputError
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 
 def as_rows(
-    X: MatrixLike, n_jobs: int | None = None, estimator: BaseEstimator | None = None
+    X: MatrixLike, n_jobs: int | None = None, estimator: "BaseEstimator | None" = None
 ) -> Rows:
     """Check a matrix's shape and type. Arrays, memory maps and CSR matrices are not copied."""
     n_threads = thread_count(n_jobs)
@@ -31,6 +35,8 @@ def as_rows(
         return DaskRows(array, n_threads)
     matrix = X.to_numpy() if _is_plain_frame(X) else X
     if not _is_plain_matrix(matrix):
+        from sklearn.utils import check_array
+
         with _as_input_error():
             matrix = check_array(
                 X, accept_sparse="csr", ensure_all_finite=False, estimator=estimator, input_name="X"
@@ -46,13 +52,15 @@ def as_rows(
     return LocalRows(matrix, n_threads)
 
 
-def new_rows(estimator: BaseEstimator, X: MatrixLike) -> Rows:
+def new_rows(estimator: "BaseEstimator", X: MatrixLike) -> Rows:
     """Check the input of `predict` or `transform`. Their passes call `refuse_bad_values`."""
+    from sklearn.utils.validation import check_is_fitted
+
     check_is_fitted(estimator)
     return rows_for(estimator, X, reset=False)
 
 
-def column_names(estimator: BaseEstimator) -> Sequence[str] | None:
+def column_names(estimator: "BaseEstimator") -> Sequence[str] | None:
     """Give the names that `fit` saw, if it saw a frame."""
     return getattr(estimator, "feature_names_in_", None)
 
@@ -79,7 +87,7 @@ def refuse_columns(spoilt: Array, names: Sequence[str] | None) -> None:
         )
 
 
-def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
+def rows_for(estimator: "BaseEstimator", X: MatrixLike, reset: bool) -> Rows:
     """Check an estimator's input, and record or compare its columns' names and count."""
     X = made_plain(X)
     rows = as_rows(X, estimator.n_jobs, estimator)
@@ -89,6 +97,8 @@ def rows_for(estimator: BaseEstimator, X: MatrixLike, reset: bool) -> Rows:
     # scikit-learn would load a Dask collection to count its columns, so it gets an empty stand-in.
     if is_lazy(X):
         X = X._meta if hasattr(X, "columns") else np.empty((0, rows.n_columns))
+    from sklearn.utils.validation import validate_data
+
     with _as_input_error():
         validate_data(estimator, X, reset=reset, skip_check_array=True)
     return rows

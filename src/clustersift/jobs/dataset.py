@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,11 +34,13 @@ from clustersift.tables.columns import (
 from clustersift.tables.frames import assembled
 from clustersift.tables.names import matches, picked, positions
 from clustersift.tables.parse.roles import repeated_identifier
-from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.reading import open_table
 from clustersift.tables.table import Cells, Matrix, Table
 from clustersift.tables.wording import joined, quoted
+
+if TYPE_CHECKING:
+    from clustersift.tables.prepare.preparer import TablePreparer
 
 TableLike: TypeAlias = object  # a path, a frame of any library, a matrix or AnnData
 
@@ -62,7 +64,7 @@ class Prepared(NamedTuple):
 
     matrix: Block | Lazy
     names: Sequence[str]
-    preparer: TablePreparer | None
+    preparer: "TablePreparer | None"
 
     @property
     def sources(self) -> Array:
@@ -87,7 +89,7 @@ class Dataset(ABC):
         """Every column, with its role."""
 
     @abstractmethod
-    def prepare(self, preparer: TablePreparer) -> Prepared:
+    def prepare(self, preparer: "TablePreparer") -> Prepared:
         """Learn how the used columns become numbers, and give all rows as a matrix."""
 
     @abstractmethod
@@ -129,8 +131,8 @@ class Dataset(ABC):
         """Give a uniform sample in memory if the table is lazy, and otherwise the table."""
 
     @abstractmethod
-    def preparation_notes(self, prepared: Prepared) -> list[str]:
-        """Say what `prepare` did."""
+    def preparation_notes(self, prepared: Prepared | None) -> list[str]:
+        """Say what is set aside, and what `prepare` did."""
 
     @property
     def n_rows(self) -> int:
@@ -196,7 +198,7 @@ class FrameData(Dataset):
     def columns(self) -> tuple[Column, ...]:
         return self.table.columns
 
-    def prepare(self, preparer: TablePreparer) -> Prepared:
+    def prepare(self, preparer: "TablePreparer") -> Prepared:
         recipe = preparer.set_params(columns=self.columns).fit(self.table.sample).recipe_
         matrix = self.matrix(recipe.names, recipe, preparer.n_jobs)
         return Prepared(matrix, recipe.names, preparer)
@@ -242,13 +244,13 @@ class FrameData(Dataset):
         sample = self.table.sample
         return type(self)(replace(self.table, rows=FrameRows(sample)), self.name)
 
-    def preparation_notes(self, prepared: Prepared) -> list[str]:
+    def preparation_notes(self, prepared: Prepared | None) -> list[str]:
         aside = [column for column in self.columns if column.role in _SET_ASIDE]
         names = joined([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
         notes = [f"Set aside {names}."] * bool(aside)
         if not self.names_with(TARGET):
             notes += repeated_identifier(self.columns, len(self.table.sample))
-        return notes + list(getattr(prepared.preparer, "notes_", ()))
+        return notes + list(prepared.preparer.notes_ if prepared and prepared.preparer else ())
 
 
 class MatrixData(Dataset):
@@ -274,7 +276,7 @@ class MatrixData(Dataset):
             beside[name] = structs.replace(beside[name], left_out=False)
         return tuple(({column.name: column for column in columns} | beside).values())
 
-    def prepare(self, preparer: TablePreparer) -> Prepared:
+    def prepare(self, preparer: "TablePreparer") -> Prepared:
         names = [column.name for column in self.used]
         return Prepared(self.table.take(names), names, None)
 
@@ -340,7 +342,7 @@ class MatrixData(Dataset):
         rows = sample_numbers(self.n_rows)
         return self._of(as_rows(self.table.values).take(rows), rows)
 
-    def preparation_notes(self, prepared: Prepared) -> list[str]:
+    def preparation_notes(self, prepared: Prepared | None) -> list[str]:
         return []
 
     def _of(self, values: Block, rows: Array) -> Self:

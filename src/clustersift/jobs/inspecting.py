@@ -4,12 +4,11 @@ from typing import Any
 
 from rich.console import RenderableType
 
-from clustersift.choosing.estimator import AutoClustering
-from clustersift.jobs.clustering.methods import prepare_for
+import clustersift
+from clustersift.choosing.wide.recognising import FEWEST_COLUMNS
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.report.terminal import inspect_text
 from clustersift.tables.columns import TARGET
-from clustersift.tables.prepare.preparer import TablePreparer
 
 
 def inspect_table(table: TableLike, space: str = "auto", **reading: Any) -> "Inspection":
@@ -26,11 +25,7 @@ class Inspection:
         self._dataset = dataset
         self._used = [column.name for column in dataset.used]
         self._notes = list(dataset.table.notes)
-        if self._used and dataset.names_with(TARGET):
-            prepared = dataset.sampled().prepare(TablePreparer(scaling="unless_shared"))
-            self._notes += dataset.preparation_notes(prepared)
-        elif self._used:
-            self._notes += prepare_for(AutoClustering(), dataset.sampled(), space, None)[1]
+        self._notes += _preparation_notes(dataset.sampled(), space) if self._used else []
 
     def __rich__(self) -> RenderableType:
         return inspect_text(self._dataset.describe(self._notes))
@@ -43,3 +38,15 @@ class Inspection:
         ]
         always = {"n_rows": self._dataset.n_rows, "columns_used": self._used}
         return always | {"n_columns": len(columns), "columns": columns, "notes": self._notes}
+
+
+def _preparation_notes(dataset: Dataset, space: str) -> list[str]:
+    """An ordinary table is clustered as it is, and is told of without loading scikit-learn."""
+    if dataset.names_with(TARGET):
+        prepared = dataset.prepare(clustersift.TablePreparer(scaling="unless_shared"))
+        return dataset.preparation_notes(prepared)
+    if space == "auto" and len(dataset.used) < FEWEST_COLUMNS:
+        return dataset.preparation_notes(None)
+    from clustersift.jobs.clustering.methods import estimator_for, prepare_for
+
+    return prepare_for(estimator_for("auto", False), dataset, space, None)[1]

@@ -1,15 +1,17 @@
 """One pass that describes every column."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from clustersift.engine.arrays import Array, Block, MatrixLike, PerRow
 from clustersift.engine.compiling import compiled
 from clustersift.engine.inputs import column_names, refuse_columns, rows_for
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.errors import InputError
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
 
 
 class ColumnSummary(NamedTuple):
@@ -41,7 +43,7 @@ def summarise_columns(rows: Rows, weights: PerRow | None = None) -> ColumnSummar
 
 
 def training_rows(
-    estimator: BaseEstimator, X: MatrixLike, allow_nan: bool = False
+    estimator: "BaseEstimator", X: MatrixLike, allow_nan: bool = False
 ) -> tuple[Rows, ColumnSummary]:
     """Check the input of `fit`, record its column names and count, and describe its columns."""
     rows = rows_for(estimator, X, reset=True)

@@ -1,11 +1,10 @@
 """The exact search for a row's nearest points."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
-from sklearn.base import BaseEstimator
 
 from clustersift.engine.arrays import (
     Array,
@@ -19,6 +18,10 @@ from clustersift.engine.arrays import (
 from clustersift.engine.compiling import compiled
 from clustersift.engine.progress import tracked
 from clustersift.engine.threads import in_order, serial_openmp
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
+    from sklearn.base import BaseEstimator
 
 MAX_TREE_COLUMNS = 8  # beyond this a k-d tree is slower than matrix products
 TREE_ROWS = 2048  # searched in one call
@@ -85,11 +88,13 @@ class NeighbourIndex:
         return np.vstack([self.nearest(rows[span], count)[0] for span in self.spans(rows.shape[0])])
 
     @cached_property
-    def _tree(self) -> KDTree:
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree
+
         return KDTree(self.points, leafsize=24)
 
     @cached_property
-    def _brute_search(self) -> BaseEstimator:
+    def _brute_search(self) -> "BaseEstimator":
         from sklearn.neighbors import NearestNeighbors
 
         return NearestNeighbors(algorithm="brute").fit(self.points)

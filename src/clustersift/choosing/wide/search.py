@@ -5,7 +5,7 @@ import numpy as np
 from clustersift.choosing.search import Search
 from clustersift.choosing.wide.communities import CommunitySearch
 from clustersift.choosing.wide.sample import draw_sample
-from clustersift.choosing.wide.topic_search import TopicSearch
+from clustersift.choosing.wide.text.search import TopicSearch
 from clustersift.engine.arrays import PerRow
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas

@@ -22,7 +22,7 @@ from clustersift.explain.comparisons import Distribution, HeatRow
 from clustersift.explain.contrasts import Contrast, contrast, telling_columns
 from clustersift.explain.wording import json_ready
 from clustersift.kmeans.choice import ClusterChoice
-from clustersift.measures.folds import distinct_row_numbers, make_folds
+from clustersift.measures.validation.folds import distinct_row_numbers, make_folds
 
 MAP_ROWS = 3_000
 UNUSUAL_SPREADS, FEWEST_FOR_BAR = 2, 20

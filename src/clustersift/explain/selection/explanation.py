@@ -17,7 +17,7 @@ from clustersift.explain.contrasts import telling_columns
 from clustersift.explain.selection.leaks import Leak, find_leaks
 from clustersift.explain.selection.marks import Mark, mark_of
 from clustersift.explain.wording import json_ready
-from clustersift.measures.folds import Fold
+from clustersift.measures.validation.folds import Fold
 
 # In standard errors. Folds share their training rows, which about doubles a score's variance.
 LUCK = 2.5 * 2**0.5

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from clustersift.engine.arrays import Array
 from clustersift.explain.bins import MISSING, BinnedColumn
-from clustersift.measures.folds import Fold
-from clustersift.measures.scoring import held_out_score
+from clustersift.measures.validation.folds import Fold
+from clustersift.measures.validation.scoring import held_out_score
 
 GIVES_AWAY, GIVES_MOST = 0.98, 0.9
 NEVER_WRONG = 0.98  # of the rows that a column says are of the rarer class
@@ -41,7 +41,7 @@ def find_leaks(
         judged &= np.bincount(y)[y] >= MIN_CLASS_ROWS
     if judged.sum() < MIN_ROWS or len(np.unique(y[judged])) < 2:
         return ()
-    y = y if classes else rankdata(y)
+    y = y if classes else pd.Series(y).rank().to_numpy()
     found = []
     for column in columns:
         guesses, nearness = np.zeros_like(y), _nearness(column)

@@ -20,10 +20,10 @@ from clustersift.jobs.dataset import Prepared
 from clustersift.jobs.selecting.guides import Guidance
 from clustersift.jobs.selecting.picking import Encoded, pick_from, plain_shares
 from clustersift.jobs.selecting.validating import Validator
-from clustersift.measures.folds import Fold, LaterRows, given_folds, make_folds
 from clustersift.measures.moments import summarise_columns
-from clustersift.measures.scoring import Judge
+from clustersift.measures.validation.folds import Fold, LaterRows, given_folds, make_folds
 from clustersift.selection.base import Selector
+from clustersift.selection.judging import ModelJudge
 from clustersift.tables.prepare.preparer import TablePreparer
 
 N_FOLDS, FOLD_SEED = 5, 2**31
@@ -112,12 +112,14 @@ class Reselector:
     def _told_of(self, rows: Array) -> Guidance:
         return self.told._replace(groups=None).at(rows)
 
-    def _judge(self) -> Judge | None:
+    def _judge(self) -> ModelJudge | None:
         estimator, scoring = self.selector.estimator, self.selector.scoring
         if estimator is None and scoring is None:
             return None
         weights = self.stands_for / self.stands_for.mean() if np.ptp(self.stands_for) else None
-        return Judge(estimator, scoring, np.asarray(self.told.y), self._codes is not None, weights)
+        return ModelJudge(
+            estimator, scoring, np.asarray(self.told.y), self._codes is not None, weights
+        )
 
     def _encoded(self, rows: Array) -> Encoded:
         cells, told = take_rows(self._cells, rows), self._told_of(rows)

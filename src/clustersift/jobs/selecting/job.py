@@ -14,11 +14,12 @@ from clustersift.jobs.selecting.candidates import dates_and_codes, ignored, set_
 from clustersift.jobs.selecting.guides import Guides
 from clustersift.jobs.selecting.picking import Encoded, pick_from
 from clustersift.jobs.selecting.result import Fit, SelectionResult
-from clustersift.measures.folds import LaterRows
+from clustersift.measures.validation.folds import LaterRows
 from clustersift.selection.base import Columns, Selector
 from clustersift.selection.separability.estimator import SeparabilitySelector
 from clustersift.selection.structure.estimator import StructureSelector
 from clustersift.tables.columns import IDENTIFIER
+from clustersift.tables.names import as_names, picked
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.wording import counted, quoted
 
@@ -28,6 +29,7 @@ def select_columns(
     target: str | None = None,
     n_features_to_select: int | float | str | None = None,
     *,
+    use: Sequence[str] = (),
     include: Sequence[str] = (),
     ignore: Sequence[str] = (),
     roles: Mapping[str, str] | None = None,
@@ -52,6 +54,8 @@ def select_columns(
         The column to predict; of AnnData, also a column of `obs`. Rows that lack it are left out of
         the fit. With None, the picks are those that keep the table's own structure.
     n_features_to_select : int, fraction or "auto", optional
+    use : sequence of column names or patterns
+        The only columns that may be picked; by default, all.
     include : sequence of column names
         Columns to pick first, whatever they add.
     ignore, roles
@@ -95,7 +99,9 @@ def select_columns(
     selector.set_params(**{name: value for name, value in given.items() if value is not None})
     if groups is not None:
         roles = {**(roles or {}), groups: IDENTIFIER}
-    dataset = open_dataset(table, lazy=lazy, target=target, ignore=ignore, roles=roles, **reading)
+    dataset = open_dataset(
+        table, lazy=lazy, target=target, use=use, ignore=ignore, roles=roles, **reading
+    )
     guides = guides.found_in(dataset)
     dataset = with_columns(dataset, set_aside(dataset, guides))
     include = ([include] if isinstance(include, str) else include) or _named(
@@ -108,6 +114,8 @@ def select_columns(
         wished = [name for name, role in (roles or {}).items() if role == IDENTIFIER]
         settled = [*dataset.find(wished), *filter(None, guides)]
         more = dates_and_codes(known, settled, guides.target, selector.target_type)
+        allowed = picked(as_names(use), [column.name for column in dataset.columns])
+        more = [column for column in more if not use or column.name in allowed]
         dataset, known = with_columns(dataset, more), with_columns(known, more)
     _check_count(selector.n_features_to_select, len(dataset.used))
     include = _usable(dataset, include)

@@ -24,8 +24,8 @@ from clustersift.jobs.model.models import SelectionModel
 from clustersift.jobs.result import Result
 from clustersift.jobs.selecting.checks import Reselector
 from clustersift.jobs.selecting.guides import Guides
-from clustersift.measures.folds import stray_classes
 from clustersift.measures.scaling import Standardised
+from clustersift.measures.validation.folds import stray_classes
 from clustersift.report.terminal import selection_text
 from clustersift.selection.base import Selector
 from clustersift.tables.columns import CATEGORY, NUMBER

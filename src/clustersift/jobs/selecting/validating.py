@@ -12,9 +12,10 @@ from clustersift.engine.rows import LocalRows
 from clustersift.explain.selection.explanation import Validation
 from clustersift.jobs.selecting.picking import Encoded
 from clustersift.jobs.selecting.predictors import Predictor, level_ranks, linear, tree_model
-from clustersift.measures.folds import Fold
 from clustersift.measures.scaling import z_space
-from clustersift.measures.scoring import Judge, held_out_score, score_error, spaced_sizes
+from clustersift.measures.validation.folds import Fold
+from clustersift.measures.validation.scoring import held_out_score, score_error, spaced_sizes
+from clustersift.selection.judging import ModelJudge
 
 SAME_SCORE = 0.002  # trees must lead by more to take the linear model's place
 
@@ -41,7 +42,7 @@ class Validator:
     """Gathers the folds one by one. `y` has class codes or numbers. `judge` is the user's model."""
 
     def __init__(
-        self, y: Array, weights: Array, n_picks: int, largest: int, judge: Judge | None
+        self, y: Array, weights: Array, n_picks: int, largest: int, judge: ModelJudge | None
     ) -> None:
         self.y, self.weights, self.n_picks, self.judge = y, weights, n_picks, judge
         self.has_classes = y.dtype.kind == "i"
@@ -102,7 +103,7 @@ class Validator:
         )
         return found if self.judge is None else self._judged(found, self.judge)
 
-    def _judged(self, found: Validation, judge: Judge) -> Validation:
+    def _judged(self, found: Validation, judge: ModelJudge) -> Validation:
         """Put the scores of the user's model and metric in the place of our own."""
         scores = np.array(
             [

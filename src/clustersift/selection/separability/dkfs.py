@@ -7,9 +7,9 @@ import numpy as np
 
 from clustersift.engine.arrays import Array, Block, dense, is_sparse
 from clustersift.engine.rows import LocalRows
-from clustersift.measures.folds import distinct_row_numbers
 from clustersift.measures.moments import ColumnSummary
 from clustersift.measures.scaling import Space
+from clustersift.measures.validation.folds import distinct_row_numbers
 from clustersift.selection.base import Selection
 from clustersift.selection.search import Candidates, Picks, forward_search
 from clustersift.selection.separability.column_clusters import cluster_columns, column_points

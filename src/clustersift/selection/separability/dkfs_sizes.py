@@ -4,8 +4,9 @@ import numpy as np
 
 from clustersift.engine.arrays import Array
 from clustersift.engine.sampling import uniform_rows
-from clustersift.measures.folds import Fold
-from clustersift.measures.scoring import Judge, SizeScores, validate
+from clustersift.measures.validation.folds import Fold
+from clustersift.measures.validation.scoring import SizeScores, validate
+from clustersift.selection.judging import ModelJudge
 from clustersift.selection.separability.dkfs import ClassTable, Pruner, clustering_accuracy
 
 JUDGED_ROWS = 5000  # on each side of a fold
@@ -14,7 +15,7 @@ MOST_COUNTS = 10
 
 
 def validated_length(
-    table: ClassTable, least: int, most: int, judge: Judge, folds: list[Fold]
+    table: ClassTable, least: int, most: int, judge: ModelJudge, folds: list[Fold]
 ) -> int:
     """Try lengths that double from `least` to `most`, with the search redone in each fold."""
     least = min(max(least, SHORTEST), most)
@@ -29,7 +30,7 @@ def validated_length(
     return validate(score_lengths, lengths, folds, 1).best()
 
 
-def validated_counts(pruner: Pruner, judge: Judge | None, folds: list[Fold]) -> SizeScores:
+def validated_counts(pruner: Pruner, judge: ModelJudge | None, folds: list[Fold]) -> SizeScores:
     """Score evenly spaced numbers of clusters: by a classifier or, with no judge, by clustering."""
     table, length = pruner.table, len(pruner.preselected)
     counts = np.linspace(2, max(int(length**0.5), 2), MOST_COUNTS).round().astype(int)
@@ -44,7 +45,7 @@ def validated_counts(pruner: Pruner, judge: Judge | None, folds: list[Fold]) -> 
     return SizeScores(counts, np.array(scores), np.zeros(len(counts)))
 
 
-def _score(table: ClassTable, sources: Array, judge: Judge, fold: Fold) -> float:
+def _score(table: ClassTable, sources: Array, judge: ModelJudge, fold: Fold) -> float:
     train, test = map(_thinned, fold)
     return judge.score(table.scaled(sources, train), table.scaled(sources, test), (train, test))
 

@@ -12,10 +12,11 @@ from clustersift.engine.parameters import check_choice, check_real, check_whole,
 from clustersift.engine.threads import serial_blas
 from clustersift.engine.vectors import row_vector, row_weights
 from clustersift.errors import InputError
-from clustersift.measures.folds import Fold, Splitter
 from clustersift.measures.moments import ColumnSummary, summarise_columns, training_rows
-from clustersift.measures.scoring import Judge, Scorer, SizeScores
+from clustersift.measures.validation.folds import Fold, Splitter
+from clustersift.measures.validation.scoring import SizeScores
 from clustersift.selection.base import Columns, Selection, Selector
+from clustersift.selection.judging import ModelJudge, Scorer
 from clustersift.selection.limits import search_space
 from clustersift.selection.ridge.correlations import HeldRows, StreamedRows
 from clustersift.selection.ridge.fit import Plan, Search, ridge_for, search_all, search_held
@@ -256,10 +257,10 @@ class SeparabilitySelector(Selector):
             count = self.validation_.best()
         return pruner.keep(count)
 
-    def _judge(self, sample: Sample) -> Judge:
+    def _judge(self, sample: Sample) -> ModelJudge:
         has_classes = self.classes_ is not None
         labels = sample.y if self.classes_ is None else self.classes_[sample.y]
-        return Judge(self.estimator, self.scoring, labels, has_classes, sample.weights)
+        return ModelJudge(self.estimator, self.scoring, labels, has_classes, sample.weights)
 
     def _folds(self, sample: Sample, rng: np.random.Generator) -> list[Fold]:
         return sample.folds(self.cv, self.classes_ is not None, rng)

@@ -10,7 +10,7 @@ from clustersift.engine.parameters import check_whole
 from clustersift.engine.rows import LocalRows, Rows
 from clustersift.engine.sampling import stratified_rows, uniform_rows
 from clustersift.engine.vectors import entries
-from clustersift.measures.folds import Fold, Splitter, given_folds, make_folds
+from clustersift.measures.validation.folds import Fold, Splitter, given_folds, make_folds
 from clustersift.selection.base import refuse_weightless
 from clustersift.selection.separability.dkfs import distinct_rows, filled
 from clustersift.selection.separability.targets import Target

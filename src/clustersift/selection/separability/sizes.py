@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from clustersift.engine.arrays import Array
-from clustersift.measures.folds import Fold
-from clustersift.measures.scoring import SizeScores, spaced_sizes, validate
+from clustersift.measures.validation.folds import Fold
+from clustersift.measures.validation.scoring import SizeScores, spaced_sizes, validate
 from clustersift.selection.ridge.correlations import HeldRows
 from clustersift.selection.ridge.fit import (
     Plan,

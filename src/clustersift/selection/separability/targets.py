@@ -11,9 +11,9 @@ from clustersift.engine.arrays import Array, Block, MatrixLike, PerRow
 from clustersift.engine.rows import Rows
 from clustersift.engine.vectors import coded, each_chunk, row_vector, vector_rows
 from clustersift.errors import InputError
-from clustersift.measures.folds import MAX_CLASSES, are_classes, stray_classes
 from clustersift.measures.moments import summarise_columns
 from clustersift.measures.scaling import Space
+from clustersift.measures.validation.folds import MAX_CLASSES, are_classes, stray_classes
 from clustersift.measures.wild import tame_space
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from scipy import sparse
 from scipy.special import softmax
 
-from clustersift.choosing.wide.words import WordSpace
+from clustersift.choosing.wide.text.words import WordSpace
 from clustersift.engine.arrays import Array, Block, Names, PerRow, dense, label_means, unit_rows
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import Rows

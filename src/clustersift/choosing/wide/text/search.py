@@ -9,8 +9,8 @@ from clustersift.choosing.search import Candidate, Search
 from clustersift.choosing.wide.evidence import LEAST_EVIDENCE, shuffled_twin
 from clustersift.choosing.wide.projection import SMALLEST
 from clustersift.choosing.wide.sample import Sample
-from clustersift.choosing.wide.topics import TopicAssigner, refined_topics, topic_totals
-from clustersift.choosing.wide.words import WordSpace
+from clustersift.choosing.wide.text.topics import TopicAssigner, refined_topics, topic_totals
+from clustersift.choosing.wide.text.words import WordSpace
 from clustersift.engine.arrays import Array, squared_lengths, unit_rows
 from clustersift.engine.sampling import uniform_rows
 from clustersift.engine.threads import in_order, serial_blas
