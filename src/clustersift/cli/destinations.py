@@ -8,6 +8,7 @@ from pathlib import Path
 from clustersift.engine.arrays import PathLike
 from clustersift.errors import InputError
 from clustersift.tables.read.parquet import parquet_files
+from clustersift.tables.write.annotated import is_h5ad
 from clustersift.tables.write.rows import check_destination
 
 TABLE_OPTION = "--out"
@@ -23,7 +24,8 @@ def check_outputs(
     for option, path in outputs.items():
         if str(path) == "-":
             raise InputError(f"{option} needs the path of a file; it cannot write to a pipe.")
-        check_destination(path, inputs, table=option == TABLE_OPTION, lazy=lazy)
+        is_rows = option == TABLE_OPTION and not is_h5ad(path)
+        check_destination(path, inputs, is_rows or option == "--markers", lazy and is_rows)
     places = {option: _real(path) for option, path in outputs.items()}
     for (option, place), (other, other_place) in permutations(places.items(), 2):
         if other_place.is_relative_to(place):

@@ -3,6 +3,7 @@
 import io
 import json
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -19,10 +20,12 @@ from clustersift.jobs.memory import must_be_lazy
 from clustersift.report.clusters.findings import agreement_sentence
 from clustersift.report.terminal import rendered
 from clustersift.tables.read.parquet import memory_needed
+from clustersift.tables.read.sources import Source
+from clustersift.tables.write.annotated import is_h5ad, not_anndata
 
 WIDTH_WITHOUT_TERMINAL = 100
 
-_OUTPUTS = ("out", "report", "save", "sql")
+_OUTPUTS = ("out", "report", "save", "sql", "markers")
 # By name, so that a command imports only its own job.
 _JOBS = {
     "cluster": "clustersift:cluster_table",
@@ -58,6 +61,8 @@ def run(
         also_read += files_of(settings["previous"])
     with Narrator() as narrator:
         lazy = _is_lazy(file, lazy, scheduler, narrator)
+        if is_h5ad(outputs.get("--out", "")) and not _has_anndata(command, file, settings):
+            raise not_anndata(outputs["--out"])
         check_outputs(outputs, file, lazy, also_read)
         job = (saved := clustersift.load(model)).apply if model else resolve_name(_JOBS[command])
         if model and not hasattr(saved, "predict"):
@@ -86,6 +91,14 @@ def _once_each(names: list[tuple[int, str]]) -> dict[int, str]:
     return dict(names)
 
 
+def _has_anndata(command: str, file: str, settings: Mapping[str, object]) -> bool:
+    """Tell whether the command gives clusters to the rows of an AnnData file."""
+    if command == "select" or settings.get("transpose"):
+        return False
+    is_file = Path(file).expanduser().is_file()
+    return (settings.get("format") or (is_file and Source(file).format())) == "h5ad"
+
+
 def _is_lazy(file: str, wish: bool | None, scheduler: str | None, narrator: Narrator) -> bool:
     if scheduler is not None:
         if wish is False or (Path(file).exists() and memory_needed(file) is None):
@@ -105,6 +118,8 @@ def _write(
         result.html  # noqa: B018  (drawn now, while Ctrl-C need not wait)
     if "--sql" in outputs:
         result.sql  # noqa: B018  (it may be refused, and then nothing is written)
+    if "--markers" in outputs:
+        result.markers()  # as may these
     if "--save" in outputs:
         result.model  # noqa: B018
     narrator.step("Writing")
@@ -121,6 +136,9 @@ def _write(
             narrator.say(
                 f"Wrote the rules to {path}. {agreement_sentence(result.explanation.tree)}"
             )
+        if path := outputs.get("--markers"):
+            narrator.note(result.write_markers(path))
+            narrator.say(f"Wrote the markers to {path}")
         if path := outputs.get("--out"):
             narrator.note(result.write(path, clarity=True) if clarity else result.write(path))
             narrator.say(f"Wrote the table to {path}")

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from clustersift.tables.columns import Column
+from clustersift.tables.columns import NUMBER, Column
+
+_USES = {"vectors": "part of a vector", "counts": "a count", "words": "a word"}
 
 
 @dataclass(frozen=True)
@@ -15,3 +17,9 @@ class Provenance:
     columns: tuple[Column, ...] = ()
     notes: tuple[str, ...] = ()
     shows_rows: bool = False  # a page is made to be passed on, so it holds no row unless asked
+    kind: str = "table"  # what the used columns hold
+
+    def plan(self, column: Column) -> str:
+        """Say what is done with a column."""
+        is_wide = column.used and column.role == NUMBER and self.kind in _USES
+        return f"used as {_USES[self.kind]}" if is_wide else column.plan

@@ -28,6 +28,8 @@ def profiled(
     sets: Mapping[str, Sequence[str]],
 ) -> tuple[tuple[Figure, ...], tuple[Total, ...]]:
     """Profile columns by cluster. `vectors` are the labels and, if there are any, the weights."""
+    if not columns:
+        return (), ()
     sample = _sample(dataset, columns)
     cuts = [
         Bands.of(column, sample[column.name], FEW_ROWS, MOST_LEVELS)
@@ -40,7 +42,7 @@ def profiled(
 
 def baselines(dataset: Dataset, columns: Sequence[Column]) -> tuple[Baseline, ...]:
     """Sum columns up so coarsely that no row shows. A handful of rows gets no summary."""
-    if dataset.n_rows < 2 * FEWEST_IN_BAND:
+    if not columns or dataset.n_rows < 2 * FEWEST_IN_BAND:
         return ()
     sample = _sample(dataset, columns)
     cuts = [Bands.of(c, sample[c.name], FEWEST_IN_BAND, MOST_BANDED_LEVELS) for c in columns]

@@ -44,6 +44,8 @@ def plot_map(explanation: ClusterExplanation, ax: Axes | None = None, legend: bo
 def plot_heat_map(explanation: ClusterExplanation, ax: Axes | None = None) -> Axes:
     """Draw each cluster's typical values: green above the other rows, purple below."""
     rows, n_clusters = explanation.heat, explanation.n_clusters
+    if not rows:
+        raise InputError("No column tells these clusters apart, so there is no heat map to draw.")
     ax = ready(ax, 1 + 0.3 * len(rows), min(4 + 0.8 * n_clusters, 14))
     ax.imshow([[to_rgb(lean_colour(lean)) for lean in row.leans] for row in rows], aspect="auto")
     if n_clusters <= MAX_IN_LEGEND:

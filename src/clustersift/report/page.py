@@ -42,7 +42,7 @@ def cluster_page(explanation: ClusterExplanation, source: Provenance) -> str:
     from clustersift.report import charts
 
     has_curve = explanation.choice is not None and len(explanation.choice.sizes) > 1
-    columns = explanation.key_columns[: N_DISTRIBUTIONS if explanation.n_clusters <= 15 else 3]
+    columns = explanation.spread_columns[: N_DISTRIBUTIONS if explanation.n_clusters <= 15 else 3]
     return _render(
         "clusters.html",
         explanation,

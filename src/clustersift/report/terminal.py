@@ -11,6 +11,7 @@ from rich.text import Text
 from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.drift import Drift
 from clustersift.explain.clusters.explanation import ClusterExplanation
+from clustersift.explain.clusters.names import neutral_name
 from clustersift.explain.clusters.profiles import Profile
 from clustersift.explain.selection.explanation import SelectionExplanation
 from clustersift.explain.source import Provenance
@@ -43,7 +44,8 @@ def cluster_text(explanation: ClusterExplanation, source: Provenance) -> Rendera
             cells = each.n_clusters, f"{each.score:.2f}", stability, counted(each.smallest, "row")
             table.add_row(*map(_text, cells), _text("shown above" * each.chosen, "dim"))
         parts += [Text(), _text(f"Best numbers of {noun}s", "bold"), table]
-    return Group(*parts, *_footnotes(findings.sample_sentence(explanation)))
+    scaled = say_clusters.values_sentence(explanation) if explanation.kind == "counts" else ""
+    return Group(*parts, *_footnotes(scaled, findings.sample_sentence(explanation)))
 
 
 def drift_text(drift: Drift, source: Provenance) -> RenderableType:
@@ -96,7 +98,7 @@ def inspect_text(source: Provenance) -> RenderableType:
     table = _table("Column", "Role", "What will be done", "Why")
     shown, rest = findings.columns_to_list(source, MAX_INSPECTED)
     for note in shown:
-        cells = _text(note.name, "bold"), _text(note.role), _text(note.plan)
+        cells = _text(note.name, "bold"), _text(note.role), _text(source.plan(note))
         table.add_row(*cells, _text(note.reason, "dim"))
     notes = [_text(note) for note in [rest, *source.notes] if note]
     heading = _text(f"{source.name}: {size}", "bold")
@@ -135,8 +137,9 @@ def _profiles(profiles: Iterable[Profile], noun: str) -> RenderableType:
         for trait in profile.traits:
             others = _text(say_clusters.against_others(trait), "dim")
             table.add_row("", _text(trait.label), _text(trait.value_text, "bold"), others)
+        name = "" if profile.name == neutral_name(profile.number) else profile.name
         parts += [
-            title + _text(size, "default not bold") + _text(profile.name, "default"),
+            title + _text(size, "default not bold") + _text(name, "default"),
             table,
             Text(),
         ]

@@ -7,9 +7,9 @@ from clustersift.engine.parts import Part
 
 NUMBER, CATEGORY, DATE, IDENTIFIER = "number", "category", "date", "identifier"
 TEXT, CONSTANT, IGNORED, TARGET = "text", "constant", "ignored", "target"
-WEIGHT = "weight"
+WEIGHT, VECTOR = "weight", "vector"
 FREE_ROLES = (NUMBER, CATEGORY, DATE, IDENTIFIER, TEXT, CONSTANT, IGNORED)  # any column may get one
-ROLES = (*FREE_ROLES, TARGET, WEIGHT)
+ROLES = (*FREE_ROLES, TARGET, WEIGHT, VECTOR)
 
 Scale: TypeAlias = tuple[tuple[str, ...], ...]  # rising steps, each with its words
 
@@ -53,7 +53,7 @@ class Column(Part, frozen=True, eq=True, tag="column"):
     @property
     def used(self) -> bool:
         """Whether clustering and selection see this column."""
-        return self.role in (NUMBER, CATEGORY) and not self.left_out
+        return self.role in (NUMBER, CATEGORY, VECTOR) and not self.left_out
 
     @property
     def plan(self) -> str:
@@ -61,5 +61,5 @@ class Column(Part, frozen=True, eq=True, tag="column"):
         if self.used:
             return f"used as a {self.role}"
         if self.described:
-            return "described, not used"
+            return "its words describe the clusters" if self.role == TEXT else "described, not used"
         return {TARGET: "predicted", WEIGHT: "weighs the rows"}.get(self.role, "set aside")

@@ -44,7 +44,7 @@ def narrowed(matrix: Matrix, wishes: Wishes) -> Matrix:
     )
     if not kept:
         raise InputError("Every column of the matrix is ignored or left out.")
-    if use and wishes.describe is None:
+    if (use or wishes.for_clustering) and wishes.describe is None:
         shown = dict.fromkeys(annotations[1:], False)  # the first names the rows
     beside = [
         n for n in names if wished.get(n) == WEIGHT or (n in shown and wished.get(n) != IGNORED)

@@ -17,7 +17,7 @@ class ReadOptions:
 
     format: str | None = None  # one of FORMATS
     sheet: str | int | None = None  # a name, or a number from 1
-    layer: str | None = None  # of an AnnData file
+    layer: str | None = None  # of an AnnData file, or an entry of its `obsm`
     separator: str | None = None  # one character, or tab, space, comma, semicolon
     encoding: str | None = None
     decimal: str | None = None  # "." or ","

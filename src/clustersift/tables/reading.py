@@ -77,6 +77,7 @@ def open_table(
     known: Sequence[Column] = (),
     known_layer: str | None = None,
     as_written: bool = False,
+    for_clustering: bool = False,
     **options: Any,
 ) -> Table | Matrix:
     """Read and understand a file, frame or matrix, which is never changed.
@@ -100,6 +101,7 @@ def open_table(
         as_names(use),
         None if describe is None else as_names(describe),
         weight,
+        for_clustering,
     )
     if matrix := matrices.matrix_in(source):  # a 10x folder, whose cells become the rows
         source, how = matrix, replace(how, transpose=True)

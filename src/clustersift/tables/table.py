@@ -1,7 +1,7 @@
 """What reading gives: a table of mixed columns, or a matrix that is too large or sparse for one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -47,6 +47,11 @@ class Table:
         """The number of rows."""
         return self.rows.n_rows
 
+    def with_columns(self, changed: Sequence[Column]) -> "Table":
+        """Give the table with these in the place of the columns of the same names."""
+        columns = {column.name: column for column in (*self.columns, *changed)}
+        return replace(self, columns=tuple(columns.values()))
+
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
@@ -59,6 +64,8 @@ class Matrix:
     inputs: tuple[Path, ...] = ()
     layer: str | None = None  # of AnnData
     beside: Table | None = None  # the columns that are described, and the weight
+    is_embedding: bool = False  # coordinates from AnnData's `obsm`
+    origin: object = None  # the AnnData, or its file's `Source`, to be written again whole
 
     @property
     def n_rows(self) -> int:

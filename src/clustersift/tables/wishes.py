@@ -15,11 +15,13 @@ from clustersift.tables.columns import (
     IGNORED,
     NUMBER,
     TARGET,
+    VECTOR,
     WEIGHT,
     Column,
 )
 from clustersift.tables.names import picked, positions
-from clustersift.tables.wording import quoted
+from clustersift.tables.parse.vectors import SHORTEST_VECTOR
+from clustersift.tables.wording import listed, quoted
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Wishes:
     use: Sequence[str] = ()
     describe: Sequence[str] | None = ()  # None: the numbers and categories that `use` leaves out
     weight: str | None = None
+    for_clustering: bool = False  # a column of vectors may be the data, and `obs` describes it
 
     def roles_among(self, names: Sequence[str]) -> dict[str, str]:
         """Give the wished roles under the table's own names. The target's is left to the caller."""
@@ -64,14 +67,22 @@ class Wishes:
                 raise InputError(f"Column {quoted(name)} cannot be both {what} and ignored.")
         return found
 
-    def purposed(self, columns: Sequence[Column]) -> tuple[Column, ...]:
-        """Mark the columns that are left out of the fit, and those that are described."""
-        if not self.use and not self.describe:
+    def purposed(self, columns: Sequence[Column], lengths: Mapping[str, int]) -> tuple[Column, ...]:
+        """Mark the columns that are left out of the fit, and those that are described.
+
+        `lengths` are those of the columns of vectors.
+        """
+        usable = (NUMBER, CATEGORY, VECTOR) if self.for_clustering else (NUMBER, CATEGORY)
+        use = _suitable(self.use, columns, "used", usable)
+        if self.for_clustering and lengths:
+            use = _with_vectors(use, columns, lengths)
+        if not use and not self.describe:
             return tuple(columns)
-        use = _suitable(self.use, columns, "used", (NUMBER, CATEGORY))
         shown = _suitable(self.describe or (), columns, "described", (NUMBER, CATEGORY, DATE))
 
         def marked(column: Column) -> Column:
+            if column.role == VECTOR:
+                return replace(column, left_out=column.name not in use)
             left_out = column.used and (column.name not in use if use else column.name in shown)
             described = left_out if self.describe is None else column.name in shown
             return replace(column, left_out=left_out, described=described)
@@ -85,6 +96,19 @@ class Wishes:
         return found
 
 
+def _with_vectors(use: set[str], columns: Sequence[Column], lengths: Mapping[str, int]) -> set[str]:
+    """Give the columns to use. One of vectors is the data, unless others were asked for."""
+    if not use:
+        shortest = SHORTEST_VECTOR if any(column.used for column in columns) else 0
+        use = {name for name, length in lengths.items() if length >= shortest}
+    if len(use) > 1 and use & lengths.keys():
+        raise InputError(
+            f"A column of vectors is clustered alone, but there are {listed(sorted(use))}. "
+            f"Pick one with {option('use', next(name for name in lengths if name in use))}."
+        )
+    return use
+
+
 def _suitable(
     wanted: Sequence[str], columns: Sequence[Column], what: str, roles: Sequence[str]
 ) -> set[str]:
@@ -95,7 +119,7 @@ def _suitable(
         if not (suitable := [column.name for column in matched if column.role in roles]):
             first = matched[0]
             message = f"Column {quoted(first.name)} cannot be {what}, as its role is {first.role}."
-            if first.role not in (CONSTANT, IGNORED, TARGET, WEIGHT):
+            if first.role not in (CONSTANT, IGNORED, TARGET, WEIGHT, VECTOR):
                 role = NUMBER if first.spelling.kind in (NUMBER, DATE) else CATEGORY
                 message += f" Give it another with {option('roles', {first.name: role})}."
             raise InputError(message)

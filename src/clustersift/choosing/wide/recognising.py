@@ -50,6 +50,13 @@ def recognise(sample: Block) -> str:
     return "vectors" if _share_a_unit(deviation) else "table"
 
 
+def are_logged_counts(sample: Block) -> bool:
+    """Tell whether rows that are compared as vectors are the logarithms of scaled counts."""
+    cells = sparse.csr_array(sample, copy=True)
+    cells.eliminate_zeros()
+    return bool((cells.data % 1).any() and cells.data.min() > 0 and _are_scaled_counts(cells))
+
+
 def _moments(cells: sparse.csr_array) -> tuple[Array, Array]:
     """Give the means and deviations of the columns that vary."""
     # Imported late, since a narrow table is recognised without Numba and scikit-learn.

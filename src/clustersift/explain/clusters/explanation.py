@@ -1,6 +1,6 @@
 """Everything that can be said about one clustering, each part worked out when first asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
@@ -11,10 +11,13 @@ import pandas as pd
 
 from clustersift.engine.arrays import Array, Block
 from clustersift.engine.sampling import Strata
+from clustersift.errors import InputError
 from clustersift.explain import comparisons
 from clustersift.explain.bins import BinnedColumn, ShownTable
 from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.map import RowMap, map_rows
+from clustersift.explain.clusters.markers import Markers
+from clustersift.explain.clusters.names import neutral_name
 from clustersift.explain.clusters.profiles import Profile, profile_clusters
 from clustersift.explain.clusters.rules import Rule, RuleTree, grow_tree
 from clustersift.explain.clusters.verdict import Verdict
@@ -88,6 +91,9 @@ class ClusterExplanation:
     `weight` names the column that weighs the rows. `describer` profiles columns over all rows.
     """
 
+    kind = "table"  # what the fitted columns hold
+    text_column: str | None = None  # whose words describe the clusters
+
     def __init__(
         self,
         sample: Strata,
@@ -117,7 +123,7 @@ class ClusterExplanation:
     @cached_property
     def verdict(self) -> Verdict:
         """Which clusters are real groups."""
-        apart, columns = self._checks.apart(), [each.column for each in self._contrasts]
+        apart, columns = self._checks.apart(), self._own_columns if self.kind == "table" else []
         return Verdict.of(apart, self.stability if apart.any() else apart, columns, self._labels)
 
     @property
@@ -148,10 +154,30 @@ class ClusterExplanation:
     @cached_property
     def profiles(self) -> tuple[Profile, ...]:
         """Each cluster's size, name and defining columns."""
-        found = profile_clusters(
-            self._contrasts, self._labels, self._weights, self.sizes, self.shares
-        )
+        found = self._profiles()
         return tuple(replace(p, name=self.given_names.get(p.number, p.name)) for p in found)
+
+    @cached_property
+    def markers(self) -> Markers | None:
+        """The ranked columns or words, of wide data."""
+        return None
+
+    def marker_table(self) -> pd.DataFrame:
+        """Give each cluster's whole ranking."""
+        raise InputError(
+            "Only clusters that the method auto found in counts or words have markers, and those "
+            "of vectors beside a text. These have profiles instead."
+        )
+
+    @property
+    def spread_columns(self) -> tuple[str, ...]:
+        """The columns whose distributions are worth drawing, best first."""
+        return self.key_columns
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether any column tells enough for a rule to ask about it."""
+        return bool(self._contrasts)
 
     @cached_property
     def description(self) -> Description | None:
@@ -167,6 +193,10 @@ class ClusterExplanation:
     @cached_property
     def tree(self) -> RuleTree:
         """Rules that give every row one cluster. They count rows, whatever these weigh."""
+        if not self.has_rules:
+            return RuleTree(
+                (Rule((), np.nan, np.nan, np.nan),) * self.n_clusters, np.nan, np.arange(0)
+            )
         by_strength = [
             sorted(self._contrasts, key=lambda each: -each.strength[h])[:RULE_COLUMNS]
             for h in range(self.n_clusters)
@@ -210,7 +240,7 @@ class ClusterExplanation:
     @cached_property
     def map(self) -> RowMap:
         """Sampled rows on a plane."""
-        columns = [each.column for each in self._contrasts]
+        columns = self._own_columns
         rows = self._sample.part(MAP_ROWS).rows
         return map_rows(self._checks.coordinates(rows), self._labels[rows], columns, rows)
 
@@ -270,11 +300,30 @@ class ClusterExplanation:
         columns = self._table.binned(positions)
         return [contrast(each, self._labels, self.n_clusters, self._weights) for each in columns]
 
+    @cached_property
+    def _own_columns(self) -> list[BinnedColumn]:
+        """The telling columns among those that were clustered."""
+        return [each.column for each in self._contrasts]
+
+    def _profiles(self) -> Sequence[Profile]:
+        return profile_clusters(
+            self._contrasts, self._labels, self._weights, self.sizes, self.shares
+        )
+
+    def _unmarked(self) -> list[Profile]:
+        parts = enumerate(zip(self.sizes.tolist(), self.shares.tolist(), strict=True))
+        return [Profile(h, size, share, neutral_name(h), ()) for h, (size, share) in parts]
+
     def _held_out(self) -> Array:
         """Give a quarter of the sample, but no row of a cluster that has none to spare."""
         if self.n_sampled < 2 * RULE_FOLDS:
             return np.arange(0)
-        units = distinct_row_numbers(self._table.cells)
+        # Rows of vectors are no copies for being alike in the few columns beside them.
+        units = (
+            np.arange(self.n_sampled)
+            if self.kind == "vectors"
+            else distinct_row_numbers(self._table.cells)
+        )
         # Copies stay together, unless the rows are a few kinds that the tree has to see all of.
         if units.max() < self.n_sampled / 2:
             units = np.arange(self.n_sampled)

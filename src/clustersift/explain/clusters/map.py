@@ -67,6 +67,8 @@ def _project(matrix: Block, labels: Array, rng: np.random.Generator) -> Array:
 
 def _describe(axis: Array, columns: Sequence[BinnedColumn], rows: Array) -> tuple[float, str]:
     """Name the columns that change most along an axis, and turn it so that the first one rises."""
+    if not columns:
+        return 1.0, "a blend of many values"
     found, names = [], short_names(columns)
     for column in columns:
         codes = column.codes[rows]

@@ -88,6 +88,11 @@ def distinct_names(claims: Sequence[Sequence[Claim]]) -> list[tuple[str, set[str
     ]
 
 
+def neutral_name(cluster: int) -> str:
+    """Name a cluster of which nothing can be said."""
+    return f"Cluster {cluster}"
+
+
 def _capital(name: str) -> str:
     """Begin with a capital, unless the first word is the user's."""
     return re.sub(r"^(high|low|mid|late|early|column) ", lambda found: found[0].title(), name)

@@ -62,6 +62,7 @@ def cluster_table(
         What the columns hold, for the method "auto". It is recognised from the values.
     use : sequence of column names or patterns such as "Mnt*", optional
         The columns to fit on; by default, all numbers and categories that are not described.
+        A column of vectors, or a wide family of numbered columns, is used alone.
     describe : sequence of column names or patterns, optional
         Columns to profile by cluster; by default, the numbers and categories that `use` leaves
         out. Of AnnData, also columns of `obs`.
@@ -100,20 +101,25 @@ def cluster_table(
             f"{option('method', 'auto')}, which also finds shapes."
         )
     dataset = open_dataset(
-        table, use=use, describe=describe, weight=weight, ignore=ignore, roles=roles, **reading
+        table,
+        use=use,
+        describe=describe,
+        weight=weight,
+        ignore=ignore,
+        roles=roles,
+        for_clustering=True,
+        **reading,
     )
     weights = weights_of(dataset)
     _check_count(estimator.n_clusters, dataset.n_rows, min_size or 0)
     scaling = scaling or ("none" if as_published else None)
-    prepared, notes = prepare_for(estimator, dataset, space, scaling)
+    plan = prepare_for(estimator, dataset, space, scaling, as_names(use), describe)
     # Weights that add up to a population are no more evidence than the rows that carry them.
     relative = np.divide(weights.values, weights.mean) if weights else None
-    fitter = Fitter(estimator, prepared.matrix, relative, min_size or 0)
-    notes += weights.notes if weights else []
-    sets = _sets([*as_names(use), *as_names(describe)], dataset)
-    return ClusterResult(
-        Job(dataset, prepared, notes, fitter, weights, sets), fitter.first(), names
-    )
+    fitter = Fitter(estimator, plan.prepared.matrix, relative, min_size or 0)
+    plan.notes.extend(weights.notes if weights else [])
+    sets = _sets([*as_names(use), *as_names(describe)], plan.dataset)
+    return ClusterResult(Job(plan, fitter, weights, sets), fitter.first(), names)
 
 
 def _sets(wanted: Sequence[str], dataset: Dataset) -> dict[str, list[str]]:

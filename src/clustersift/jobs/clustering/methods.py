@@ -1,19 +1,27 @@
 """The methods that the job offers, and how a table is prepared for each."""
 
+from collections.abc import Sequence
 from importlib import import_module
+from typing import NamedTuple
 
 from sklearn.base import BaseEstimator, clone
 
 from clustersift.choosing.estimator import SPACES, AutoClustering
-from clustersift.choosing.wide.recognising import FEWEST_COLUMNS, SPACE_NOTES, recognise
-from clustersift.engine.inputs import as_rows
+from clustersift.choosing.wide.recognising import SPACE_NOTES
 from clustersift.engine.parameters import check_choice
-from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.errors import InputError, option
+from clustersift.jobs.clustering.wide import (
+    family_alone,
+    meaning_of,
+    wide_values,
+    with_text_described,
+)
 from clustersift.jobs.dataset import Dataset, Prepared
-from clustersift.tables.columns import NUMBER
+from clustersift.jobs.dataset.vectors import VectorColumn
+from clustersift.tables.parse.vectors import vector_length
 from clustersift.tables.prepare.preparer import TablePreparer
-from clustersift.tables.wording import listed
+from clustersift.tables.table import Matrix
+from clustersift.tables.wording import quoted
 
 METHODS = {
     "mixture": ("GlobalMixture", "a mixture model"),
@@ -21,7 +29,20 @@ METHODS = {
     "kmeans": ("GlobalKMeans", "global k-means"),
     "kernel": ("KernelSwarmClustering", "a kernel embedding and a particle swarm"),
 }
-RECOGNISED_ROWS, FEWEST_RECOGNISED_ROWS = 2000, 200
+
+
+class Plan(NamedTuple):
+    """A table that is ready for a fit, with each column's purpose settled.
+
+    `kind` says how its clusters are explained: as those of a "table", "vectors", "counts",
+    "logged counts" or "words". `vector` is the column that holds the data, if one does.
+    """
+
+    dataset: Dataset
+    prepared: Prepared
+    notes: list[str]
+    kind: str = "table"
+    vector: VectorColumn | None = None
 
 
 def estimator_for(method: str | BaseEstimator, as_published: bool) -> BaseEstimator:
@@ -52,19 +73,80 @@ def method_of(estimator: BaseEstimator) -> tuple[str, str]:
 
 
 def prepare_for(
-    estimator: BaseEstimator, dataset: Dataset, space: str, scaling: str | None
-) -> tuple[Prepared, list[str]]:
-    """Prepare the table, tell the estimator what its columns are, and give notes."""
+    estimator: BaseEstimator,
+    dataset: Dataset,
+    space: str,
+    scaling: str | None,
+    use: Sequence[str] = (),
+    describe: Sequence[str] | None = None,
+) -> Plan:
+    """Prepare the table, and tell the estimator what its columns are."""
     check_choice("space", space, ["auto", *SPACES])
-    is_auto, n_jobs = isinstance(estimator, AutoClustering), estimator.n_jobs
-    if is_auto and (found := _wide(dataset, space, n_jobs)):
-        prepared, space = found
-        estimator.set_params(space=space)
-        told = f"{SPACE_NOTES[space]} {option('space', 'table')} reads them as a plain table."
-        return prepared, [*dataset.preparation_notes(prepared), told]
-    if space not in ("auto", "table"):
+    is_auto = isinstance(estimator, AutoClustering)
+    if not is_auto and space not in ("auto", "table"):
         raise InputError(f"{option('space', space)} serves the method auto alone.")
-    if not (is_auto or _name_of(estimator) == "mixture"):
+    plan: Plan | None
+    if dataset.holds_vectors:
+        plan = _of_vectors(estimator, dataset, "vectors" if space == "auto" else space)
+    else:
+        plan = _of_wide(estimator, dataset, space, use, describe) if is_auto else None
+    if plan is None:
+        return Plan(dataset, *_of_table(estimator, dataset, scaling))
+    dataset = plan.dataset
+    if plan.kind == "vectors" and describe is None:
+        dataset = with_text_described(dataset)
+    notes = [*dataset.preparation_notes(plan.prepared), *plan.notes]
+    return plan._replace(dataset=dataset, notes=notes)
+
+
+def _of_vectors(estimator: BaseEstimator, dataset: Dataset, space: str) -> Plan:
+    """Plan for a column of vectors, or an embedding from AnnData, which need no recognising."""
+    by_direction, vector, notes = space == "vectors", None, []
+    if isinstance(dataset.table, Matrix):
+        prepared = dataset.prepare(TablePreparer())
+    else:
+        name = dataset.used[0].name
+        vector = VectorColumn(name, vector_length(dataset.sampled_column(name)), by_direction)
+        prepared = Prepared(vector.matrix(dataset, allow_gaps=False), [name], None)
+        notes.append(
+            f"Took the vectors of {vector.length:,} numbers in {quoted(name)} as the data. "
+            f"{option('ignore', name)} clusters the other columns instead."
+        )
+    settings = estimator.get_params()
+    if isinstance(estimator, AutoClustering):
+        estimator.set_params(space=space)
+        notes += [SPACE_NOTES[space]] if space in SPACE_NOTES else []
+    elif by_direction and "metric" in settings and settings.get("kernel") in (None, "neighbours"):
+        estimator.set_params(metric="cosine")
+        notes.append("Rows were compared by direction, with the cosine.")
+    elif by_direction and vector:
+        notes.append("Each vector was scaled to length 1, so that only its direction counts.")
+    return Plan(dataset, prepared, notes, "vectors", vector)
+
+
+def _of_wide(
+    estimator: BaseEstimator,
+    dataset: Dataset,
+    space: str,
+    use: Sequence[str],
+    describe: Sequence[str] | None,
+) -> Plan | None:
+    """Plan for many columns of one kind: a numbered family of them, or else all that are used."""
+    family = None if use else family_alone(dataset, describe is None)
+    for candidate, notes in filter(None, [family, (dataset, [])]):
+        if found := wide_values(candidate, space, estimator.n_jobs):
+            prepared, space = found
+            estimator.set_params(space=space)
+            told = f"{SPACE_NOTES[space]} {option('space', 'table')} reads them as a plain table."
+            return Plan(candidate, prepared, [*notes, told], meaning_of(prepared, space))
+    return None
+
+
+def _of_table(
+    estimator: BaseEstimator, dataset: Dataset, scaling: str | None
+) -> tuple[Prepared, list[str]]:
+    n_jobs = estimator.n_jobs
+    if not (isinstance(estimator, AutoClustering) or _name_of(estimator) == "mixture"):
         prepared = dataset.prepare(TablePreparer(scaling=scaling or "standard", n_jobs=n_jobs))
         as_it_is = ["The matrix is used as it is: nothing is filled, normalised or logged."]
         return prepared, dataset.preparation_notes(prepared) + as_it_is * (not prepared.preparer)
@@ -79,28 +161,6 @@ def prepare_for(
             f"add {option('method', 'kmeans')}."
         )
     return prepared, notes
-
-
-def _wide(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepared, str] | None:
-    """Give the raw values and their kind, unless they are an ordinary table."""
-    used = dataset.used
-    categories = [column.name for column in used if column.role != NUMBER]
-    if space == "auto":
-        if categories or len(used) < FEWEST_COLUMNS or any(column.n_missing for column in used):
-            return None
-    elif space == "table":
-        return None
-    elif categories:
-        raise InputError(
-            f"{option('space', space)} takes only numbers. Leave out {listed(categories)} "
-            f"with {option('ignore')}."
-        )
-    prepared = dataset.prepare(TablePreparer(scaling="none", n_jobs=n_jobs))
-    if space == "auto":
-        rows = as_rows(prepared.matrix, n_jobs)
-        size = affordable_rows(RECOGNISED_ROWS, rows.row_length, FEWEST_RECOGNISED_ROWS)
-        space = recognise(rows.take(uniform_rows(rows.n_rows, size)))
-    return None if space == "table" else (prepared, space)
 
 
 def _name_of(estimator: object) -> str | None:

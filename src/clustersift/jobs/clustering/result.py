@@ -8,19 +8,22 @@ import pandas as pd
 from msgspec import structs
 from rich.console import RenderableType
 
-from clustersift.engine.arrays import Frame, PathLike, PerRow
+from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.sampling import WeightedStrata, affordable_rows, stratified_rows
 from clustersift.engine.vectors import entries, label_counts
 from clustersift.errors import InputError
+from clustersift.explain.bins import ShownTable
 from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.explanation import ClusterExplanation
 from clustersift.explain.clusters.stored import StoredColumn
+from clustersift.explain.clusters.wide import MarkerExplanation, VectorExplanation
+from clustersift.explain.source import Provenance
 from clustersift.jobs.clustering.checks import Checks
 from clustersift.jobs.clustering.fitting import Fit, Fitter
-from clustersift.jobs.clustering.methods import method_of
+from clustersift.jobs.clustering.methods import Plan, method_of
 from clustersift.jobs.clustering.naming import GivenNames, checked_names
-from clustersift.jobs.dataset import Dataset, Prepared, TableLike
+from clustersift.jobs.dataset import TableLike
 from clustersift.jobs.model.assigned import AssignedRows
 from clustersift.jobs.model.models import ClusterModel
 from clustersift.jobs.profiling import MOST_FITTED, baselines, profiled
@@ -29,10 +32,11 @@ from clustersift.jobs.weighing import Weights
 from clustersift.report.clusters.sql import case_expression
 from clustersift.report.clusters.workbook import profile_rows
 from clustersift.report.terminal import cluster_text
-from clustersift.tables.columns import Column
+from clustersift.tables.columns import DATE, Column
 from clustersift.tables.frames import named_columns
 from clustersift.tables.wording import counted
 from clustersift.tables.write.atomic import whole_file
+from clustersift.tables.write.rows import write_frame
 
 PROFILE_ROWS = 20_000
 
@@ -40,9 +44,7 @@ PROFILE_ROWS = 20_000
 class Job(NamedTuple):
     """What the results for all numbers of clusters share. `sets` are the patterns' columns."""
 
-    dataset: Dataset
-    prepared: Prepared
-    notes: Sequence[str]
+    plan: Plan
     fitter: Fitter
     weights: Weights | None
     sets: Mapping[str, Sequence[str]]
@@ -67,8 +69,9 @@ class ClusterResult(Result):
     CHARTS: ClassVar = {"map": "plot_map", "heat_map": "plot_heat_map", "k": "plot_cluster_counts"}
 
     def __init__(self, job: Job, fit: Fit, names: Mapping[int, str] | None = None) -> None:
-        super().__init__(job.dataset, job.prepared.names, job.notes)
-        self.estimator, self.preparer = fit.estimator, job.prepared.preparer
+        plan = job.plan
+        super().__init__(plan.dataset, plan.prepared.names, plan.notes)
+        self.estimator, self.preparer = fit.estimator, plan.prepared.preparer
         self.labels, self.n_clusters = fit.labels, len(fit.kept)
         self.method, self.reason = method_of(fit.estimator)
         self._job, self._fitter, self._fit = job, job.fitter, fit
@@ -104,21 +107,48 @@ class ClusterResult(Result):
         if weights := self._job.weights:
             sums = label_counts(self.labels, self.n_clusters, weights.values)
             sample = WeightedStrata.of(sample, entries(weights.values, sample.rows), sums)
-        return ClusterExplanation(
+        kind, matrix = self._job.plan.kind, rows.take(sample.rows)
+        table, identifiers = self._dataset.shown(sample.rows)
+        table, texts = self._beside(sample.rows) if kind == "vectors" else (table, None)
+        facts = (
             sample,
-            *self._dataset.shown(sample.rows),
-            Checks(self._fit, rows.take(sample.rows), sample),
+            table,
+            identifiers,
+            Checks(self._fit, matrix, sample),
             self._fitter.choice,
             self.reason,
             self._names,
             weights.column.name if weights else None,
             (lambda: self._description) if self._dataset.described else None,
         )
+        if kind == "vectors":
+            return VectorExplanation(*facts).of(texts)
+        if kind == "table":
+            return ClusterExplanation(*facts)
+        return MarkerExplanation(*facts).of(matrix, kind)
+
+    def markers(self) -> pd.DataFrame:
+        """Rank every column of counts or words for each cluster; of vectors, a text's words.
+
+        All rows are first scaled to the median total. `score` is the difference from the other
+        rows in the logarithms, in standard deviations, and `share` counts rows above zero.
+        Markers come first: 1.5 times as high, beyond chance, and in five rows or more.
+        """
+        return self.explanation.marker_table()
+
+    def write_markers(self, path: PathLike) -> list[str]:
+        """Write `markers()` in the format that the path's suffix names. Gives notes."""
+        return write_frame(self.markers(), path, self._dataset.table.inputs)
 
     @cached_property
     def sql(self) -> str:
         """The rules as one `CASE ... END` expression on the table as the file holds it."""
         explanation, columns = self.explanation, {c.name: c for c in self._dataset.columns}
+        if not explanation.has_rules:
+            raise InputError(
+                "No column of the file tells these clusters apart by a rule, so there is no SQL "
+                "to write. Save the model, and apply it to label other rows."
+            )
         asked, stored, rows = explanation.tree.columns, {}, explanation.sampled_rows
         cells = named_columns(self._dataset.stored(asked).take(rows)) if asked else {}
         for name in asked:
@@ -192,7 +222,20 @@ class ClusterResult(Result):
             is_named=bool(self._names),
             weight=weights.column if weights else None,
             weighted_shares=tuple(self.explanation.shares.tolist()) if weights else (),
+            vector=self._job.plan.vector,
+            holds_vectors=self._job.plan.kind == "vectors",
         )
+
+    def _beside(self, rows: Array) -> tuple[ShownTable, pd.Series | None]:
+        """Give some rows of what may describe vectors: numbers and categories, and prose."""
+        columns = [column for column in self._dataset.described if column.role != DATE]
+        names, text = [column.name for column in columns], self._dataset.text_column
+        wanted = [*names, text] if text else names
+        cells = self._dataset.cells(rows, wanted) if wanted else pd.DataFrame(index=rows)
+        return ShownTable(cells[names], columns), cells[text] if text else None
+
+    def _source(self, *more: str, show_rows: bool = False) -> Provenance:
+        return self._dataset.describe([*self.notes, *more], show_rows, self._job.plan.kind)
 
     @property
     def _cluster_names(self) -> tuple[str, ...]:

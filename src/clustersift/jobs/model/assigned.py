@@ -28,7 +28,7 @@ from clustersift.report.clusters.findings import unusual_sentence
 from clustersift.report.clusters.workbook import profile_sheets
 from clustersift.report.terminal import drift_text, rendered
 from clustersift.tables.prepare.surprises import empty_row_notes, surprises_in
-from clustersift.tables.wording import quoted
+from clustersift.tables.wording import counted, quoted
 from clustersift.tables.write.atomic import whole_file
 from clustersift.tables.write.rows import named_apart, write_rows
 
@@ -62,6 +62,8 @@ class AssignedRows:
     def surprises(self) -> list[str]:
         """What the table holds that the training rows did not, such as unseen categories."""
         recipe = self.model.recipe
+        if self.model.vector and (count := self.dataset.n_rows - int(self.sizes.sum())):
+            return [f"Gave the cluster -1 to {counted(count, 'row')} without a vector."]
         if recipe is None:
             return []
         frame = frame_rows(self.dataset.frame(recipe.names)).sample
@@ -178,7 +180,9 @@ class AssignedRows:
         return label_counts(coded(_from_one, self.labels), len(self.model.names) + 1, weights)[1:]
 
     def _description(self) -> Description:
-        used = self.dataset.find(self.model.columns[:MOST_FITTED])
+        used = self.dataset.find(
+            () if self.model.holds_vectors else self.model.columns[:MOST_FITTED]
+        )
         columns = [column for column in self.dataset.columns if column.name in used]
         vectors = [self.labels, *([self._weights.values] if self._weights else [])]
         found = profiled(self.dataset, columns, vectors, len(self.sizes), {})

@@ -15,11 +15,13 @@ from clustersift.errors import InputError, option
 from clustersift.explain.clusters.drift import Baseline
 from clustersift.explain.wording import percent
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
+from clustersift.jobs.dataset.vectors import VectorColumn
 from clustersift.jobs.model.assigned import AssignedRows, Previous
 from clustersift.jobs.model.assigners import AnyAssigner
 from clustersift.jobs.model.previous import earlier_labels, match_rows
 from clustersift.report.text import printable
-from clustersift.tables.columns import NUMBER, Column, Spelling
+from clustersift.tables.columns import NUMBER, VECTOR, Column, Spelling
+from clustersift.tables.parse.vectors import vector_length
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.prepare.surprises import (
     refuse_other_percentages,
@@ -52,10 +54,14 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     baselines: tuple[Baseline, ...] = ()  # of the most telling columns, to show drift
     weight: Column | None = None
     weighted_shares: tuple[float, ...] = ()
+    vector: VectorColumn | None = None  # the only column, if its cells are vectors
+    holds_vectors: bool = False  # so no column of the fit is profiled
 
     def __post_init__(self) -> None:
         width = len(self.columns) if self.recipe is None else len(self.recipe.sources)
         names = self.columns if self.recipe is None else self.recipe.names
+        if self.vector:
+            width, names = self.vector.length, (self.vector.name,)
         require(0 < width == self.assigner.n_columns, "centres for its columns")
         require(names == self.columns and len(set(names)) == len(names), "columns")
         require(len(self.names) == len(self.sizes) == len(self.assigner.numbers), "clusters")
@@ -106,9 +112,16 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
     @property
     def _known(self) -> list[Column]:
         used = _as_numbers(self.columns) if self.recipe is None else self.recipe.columns
+        if self.vector:
+            used = [Column(self.vector.name, VECTOR, "", Spelling())]
         return [*used, *filter(None, [self.weight])]
 
     def _assigned(self, dataset: Dataset, n_jobs: int | None) -> AssignedRows:
+        if self.vector:
+            rows = as_rows(self.vector.matrix(dataset, allow_gaps=True), n_jobs)
+            with serial_blas():
+                labels = self.vector.without_gaps(self.assigner.predict(rows), dataset)
+            return AssignedRows(dataset, rows, labels, self)
         if self.recipe is not None:
             refuse_other_percentages(self.recipe, dataset.columns, dataset.frame(self.columns))
         rows = as_rows(dataset.matrix(self.columns, self.recipe, n_jobs), n_jobs)
@@ -123,6 +136,8 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         """Say so if an earlier output is not this model's, which only its columns can show."""
         if len(earlier.present(self.columns)) < len(self.columns):
             return []
+        if self.vector and not vector_length(earlier.sampled_column(*earlier.find(self.columns))):
+            return []  # a text file has only their spelling
         differing = np.mean(np.asarray(self._assigned(earlier, n_jobs).labels) != labels)
         doubt = (
             f"This model would put {percent(differing)} of the previous table's rows in other "

@@ -25,7 +25,7 @@ def cluster_findings(explanation: ClusterExplanation) -> Findings:
     rows, noun = counted(explanation.n_rows, "row"), noun_for(explanation)
     if explanation.n_clusters == 1:
         return Findings(f"The {rows} stay together as one {noun}", [], [])
-    differ = f"The {noun}s differ most in {column_list(explanation.key_columns[:3])}."
+    differ = _difference_sentence(explanation, noun)
     if column := explanation.verdict.column:
         differ = f"The {noun}s follow {column_list([column])} alone; the other columns add little."
     sentences, cautions = [differ, _verdict_sentence(explanation), explanation.reason], []
@@ -44,6 +44,35 @@ def cluster_findings(explanation: ClusterExplanation) -> Findings:
     return Findings(
         f"The {rows} {verb} {counted(explanation.n_clusters, noun)}", sentences, cautions
     )
+
+
+def _difference_sentence(explanation: ClusterExplanation, noun: str) -> str:
+    columns, markers = column_list(explanation.key_columns[:3]), explanation.markers
+    if explanation.kind == "table":
+        return f"The {noun}s differ most in {columns}."
+    has_markers = markers is not None and any(markers.best)
+    if explanation.kind != "vectors":
+        return (
+            f"The {noun}s are named by their markers."
+            if has_markers
+            else f"No column marks any {noun}."
+        )
+    told = [f"the words of {column_list([str(explanation.text_column)])}"] * has_markers
+    told += [columns] * bool(explanation.key_columns)
+    if not told:
+        return f"The {noun}s come from vectors, and no other column tells them apart."
+    return f"The {noun}s come from vectors, and are described by {', and by '.join(told)}."
+
+
+def values_sentence(explanation: ClusterExplanation) -> str:
+    """Say what the traits' figures are."""
+    own_units = "in the file's own units: medians, or averages where marked “avg”."
+    shares = "A word's figure is the share of the rows that use it."
+    return {
+        "counts": "Values are average counts, with every row scaled to the same total.",
+        "words": shares,
+        "vectors": f"{shares} Other values are {own_units}" if explanation.markers else "",
+    }.get(explanation.kind) or f"Values are {own_units}"
 
 
 def unusual_sentence(share: float, n_sampled: int, n_rows: int) -> str:
@@ -116,7 +145,7 @@ def against_others(trait: Trait) -> str:
 
 def typical_values(profile: Profile) -> str:
     """Give a cluster's first few typical amounts in one line."""
-    amounts = [trait for trait in profile.traits if trait.level is None][:3]
+    amounts = [trait for trait in profile.traits if trait.statistic != "share"][:3]
     told = [f"{shortened(trait.label, LONGEST_NAME)}: {trait.value_text}" for trait in amounts]
     return f"Typical {' · '.join(told)}" if told else ""
 

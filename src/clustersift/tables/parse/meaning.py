@@ -19,6 +19,7 @@ from clustersift.tables.columns import (
     NUMBER,
     TARGET,
     TEXT,
+    VECTOR,
     WEIGHT,
     Column,
     Spelling,
@@ -41,6 +42,7 @@ from clustersift.tables.parse.spellings import (
     tick_boxes,
 )
 from clustersift.tables.parse.values import kind_of, one_spelling_each, read_column, without_codes
+from clustersift.tables.parse.vectors import vector_length
 from clustersift.tables.text import CellColumn, as_text, cell_text, matching
 from clustersift.tables.wishes import Wishes
 from clustersift.tables.wording import listed, quoted
@@ -112,7 +114,9 @@ def understand(
         place = roles.Place(name, j, in_matrix, row_numbers, name == long)
         return _overridden(_judged(drafts[j], place, profiles[name]), wished, known)
 
-    columns = wishes.purposed(each(judge, range(len(names))))
+    judged = each(judge, range(len(names)))
+    lengths = {c.name: vector_length(cells[c.name]) for c in judged if c.role == VECTOR}
+    columns = wishes.purposed(judged, lengths)
     pairs = zip(drafts, columns, strict=True)
     values = {d.name: _presented(d, c, cells[d.name], profiles[d.name]) for d, c in pairs}
     return Meaning(values, columns, notes, doubts)
@@ -208,6 +212,8 @@ def _judged(draft: Draft, place: roles.Place, profile: NumberSummary | None) -> 
     elif is_nested(draft.cells):
         n_filled, n_distinct = int(pd.notna(draft.cells).sum()), 0
         role, reason = TEXT, "it holds lists or records"
+        if length := vector_length(draft.cells):
+            role, reason = VECTOR, f"it holds lists of {length:,} numbers"
     elif draft.spelling.kind == DATE:
         filled = draft.cells[~np.isnat(draft.cells)]
         n_filled, n_distinct = len(filled), len(pd.unique(filled))
@@ -219,7 +225,8 @@ def _judged(draft: Draft, place: roles.Place, profile: NumberSummary | None) -> 
         role, reason = roles.text_role(place, text, counts)
         if draft.undated:
             role, reason = DATE, "it holds dates, whose order of day and month is not known"
-    return Column(draft.name, role, reason, draft.spelling, len(draft.cells) - n_filled, n_distinct)
+    n_missing = len(draft.cells) - n_filled
+    return Column(draft.name, role, reason, draft.spelling, n_missing, n_distinct, role == VECTOR)
 
 
 def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, Column]) -> Column:
@@ -231,7 +238,7 @@ def _overridden(column: Column, wished: Mapping[str, str], known: Mapping[str, C
         raise InputError(f"Column {quoted(column.name)} holds no number. Give it another role.")
     if wished[column.name] == WEIGHT and (column.spelling.kind != NUMBER or not column.n_distinct):
         raise InputError(f"The weight {quoted(column.name)} must hold numbers.")
-    return replace(column, role=wished[column.name], reason="you chose so")
+    return replace(column, role=wished[column.name], left_out=False, reason="you chose so")
 
 
 def _presented(

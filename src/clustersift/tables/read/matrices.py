@@ -15,6 +15,7 @@ from clustersift.engine.arrays import Array, is_sparse
 from clustersift.errors import InputError, missing_extra, option
 from clustersift.tables.names import distinct_names
 from clustersift.tables.options import ReadOptions
+from clustersift.tables.parse.vectors import SHORTEST_VECTOR
 from clustersift.tables.read.sources import Source
 from clustersift.tables.table import Matrix
 from clustersift.tables.text import CellColumn
@@ -56,7 +57,7 @@ def transposed(matrix: Matrix) -> Matrix:
     numbered = matrix.names == tuple(map(str, range(len(matrix.names))))
     row_info = None if numbered else pd.DataFrame({ROW_NAME: matrix.names})
     turned = as_matrix(matrix.values.T, names, row_info)
-    return replace(matrix, values=turned.values, names=turned.names, row_info=turned.row_info)
+    return replace(turned, notes=matrix.notes, inputs=matrix.inputs, layer=matrix.layer)
 
 
 def read_npy(source: Source) -> Array:
@@ -142,25 +143,31 @@ def read_h5ad(source: Source, layer: str | None) -> Matrix:
         file = h5py.File(source.place, "r")
     with file:
         layers = [*file.get("layers", ()), *["raw"] * ("raw/X" in file)]
-        _check_layer(layer, layers, "X" in file)
+        entries = [name for name in file.get("obsm", ()) if name not in [*layers, "X"]]
+        _check_layer(layer, layers + entries, "X" in file)
         raw = layer == "raw" and "layers/raw" not in file
         where = "raw/X" if raw else f"layers/{layer}" if layer in layers else "X"
+        where = f"obsm/{layer}" if layer in entries else where
         with source.blamed("AnnData file", TypeError), warnings.catch_warnings(action="ignore"):
             values, rows, columns = (
                 read_elem(file[k]) for k in (where, "obs", "raw/var" if raw else "var")
             )
-    return _annotated(values, pd.DataFrame(rows), pd.DataFrame(columns), layer, layers)
+    names = None if layer in entries else pd.DataFrame(columns).index
+    return _annotated(source, values, pd.DataFrame(rows), names, layer, layers + entries)
 
 
 def from_anndata(data: Any, layer: str | None) -> Matrix:
     """Take one layer of an AnnData object."""
     layers = [*(name for name in data.layers if name), *["raw"] * (data.raw is not None)]
-    _check_layer(layer, layers, data.X is not None)
+    entries = [name for name in data.obsm if name not in [*layers, "X"]]
+    _check_layer(layer, layers + entries, data.X is not None)
+    if layer in entries:
+        return _annotated(data, data.obsm[layer], data.obs, None, layer, layers + entries)
     holder = data.raw if layer == "raw" and layer not in data.layers else data
     values = data.layers[layer] if layer and layer in data.layers else holder.X
     if data.isbacked:
         values = values.to_memory() if hasattr(values, "to_memory") else values[:]
-    return _annotated(values, data.obs, holder.var, layer, layers)
+    return _annotated(data, values, data.obs, holder.var.index, layer, layers + entries)
 
 
 def _check_layer(layer: str | None, layers: Sequence[str], has_main: bool) -> None:
@@ -172,12 +179,22 @@ def _check_layer(layer: str | None, layers: Sequence[str], has_main: bool) -> No
 
 
 def _annotated(
+    origin: object,
     values: CellColumn,
     rows: pd.DataFrame,
-    columns: pd.DataFrame,
+    columns: Sequence[str] | None,
     layer: str | None,
     layers: Sequence[str],
 ) -> Matrix:
+    """Join a matrix with its names. An entry of `obsm` has no `columns`, unless it is a frame."""
+    is_embedding = False
+    if isinstance(values, pd.DataFrame):
+        values, columns = values.to_numpy(), list(values.columns)
+    elif columns is None:
+        if len(getattr(values, "shape", ())) != 2:
+            raise InputError(f"The entry {layer!r} is not a matrix. Pick another.")
+        columns = [f"{layer}_{j}" for j in range(values.shape[1])]
+        is_embedding = len(columns) >= SHORTEST_VECTOR and bool(values.min() < 0)
     if values.shape != (len(rows), len(columns)):
         raise InputError("The AnnData's names do not fit its matrix. Save it again.")
     row_info = rows.reset_index(allow_duplicates=True)
@@ -185,5 +202,6 @@ def _annotated(
         str(name) for name in rows.columns
     ]
     notes = [f"Read the main matrix; {option('layer')} picks among {listed(layers)}."]
-    matrix = as_matrix(values, columns.index, row_info)
-    return replace(matrix, notes=tuple(notes if layers and layer is None else ()), layer=layer)
+    matrix = as_matrix(values, columns, row_info)
+    told = tuple(notes if layers and layer is None else ())
+    return replace(matrix, notes=told, layer=layer, is_embedding=is_embedding, origin=origin)

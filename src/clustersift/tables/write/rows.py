@@ -19,6 +19,7 @@ from clustersift.tables.names import distinct_names, positions
 from clustersift.tables.table import Cells, Matrix, Table
 from clustersift.tables.text import STRING, CellColumn, as_text, cell_text
 from clustersift.tables.wording import quoted
+from clustersift.tables.write.annotated import is_h5ad, not_anndata, write_annotated
 from clustersift.tables.write.atomic import check_place, whole_file
 from clustersift.tables.write.delimited import Style, write_text
 from clustersift.tables.write.spreadsheet import Sheets, write_workbook
@@ -54,6 +55,13 @@ def write_rows(
     what a workbook holds after the rows.
     """
     inputs = [*table.inputs, *inputs]
+    if is_h5ad(path):
+        if not isinstance(table, Matrix) or table.origin is None or keep is not None:
+            raise not_anndata(path)
+        added, notes = named_apart(add or {}, list(table.row_info.columns))
+        with whole_file(path, inputs) as temporary:
+            write_annotated(table.origin, {n: np.asarray(v) for n, v in added.items()}, temporary)
+        return notes
     format = _format(path)
     style = Style(format)
     if isinstance(table, Matrix):
@@ -77,6 +85,22 @@ def write_rows(
         cells = _after_index(original.index, cells)
     added, notes = named_apart(add or {}, list(cells))
     cells |= {name: np.asarray(values) for name, values in added.items()}
+    return notes + _write_cells(cells, path, inputs, style, sheets)
+
+
+def write_frame(frame: pd.DataFrame, path: PathLike, inputs: Iterable[PathLike]) -> list[str]:
+    """Write a table of our own making, without its index. Gives notes."""
+    return _write_cells(named_columns(frame), path, inputs, Style(_format(path)), dict)
+
+
+def _write_cells(
+    cells: Mapping[str, CellColumn],
+    path: PathLike,
+    inputs: Iterable[PathLike],
+    style: Style,
+    sheets: Callable[[], Sheets],
+) -> list[str]:
+    format, notes = _format(path), []
     with whole_file(path, inputs) as temporary:
         if format == "parquet":
             pq.write_table(_as_arrow(cells), temporary)
@@ -84,7 +108,7 @@ def write_rows(
             columns = {name: _for_sheet(column) for name, column in cells.items()}
             write_workbook(columns, temporary, sheets())
         else:
-            notes += write_text([_as_arrow(cells)], temporary, Path(path).suffix, style)
+            notes = write_text([_as_arrow(cells)], temporary, Path(path).suffix, style)
     return notes
 
 

@@ -1,0 +1,86 @@
+"""Finding the wide data in a table: vectors, counts or words, and the columns beside them."""
+
+from msgspec.structs import replace
+
+from clustersift.choosing.wide.recognising import FEWEST_COLUMNS, are_logged_counts, recognise
+from clustersift.engine.arrays import Block
+from clustersift.engine.inputs import as_rows
+from clustersift.engine.sampling import affordable_rows, uniform_rows
+from clustersift.errors import InputError, option
+from clustersift.jobs.dataset import Dataset, FrameData, Prepared
+from clustersift.tables.columns import NUMBER, TEXT
+from clustersift.tables.frames import is_nested
+from clustersift.tables.parse.vectors import numbered_family
+from clustersift.tables.prepare.preparer import TablePreparer
+from clustersift.tables.wording import listed, quoted
+
+RECOGNISED_ROWS, FEWEST_RECOGNISED_ROWS = 2000, 200
+MOST_BESIDE = 30  # more columns beside a numbered family are a table of their own
+
+
+def wide_values(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepared, str] | None:
+    """Give the raw values and their kind, unless they are an ordinary table."""
+    used = dataset.used
+    categories = [column.name for column in used if column.role != NUMBER]
+    if space == "auto":
+        if categories or len(used) < FEWEST_COLUMNS or any(column.n_missing for column in used):
+            return None
+    elif space == "table":
+        return None
+    elif categories:
+        raise InputError(
+            f"{option('space', space)} takes only numbers. Leave out {listed(categories)} "
+            f"with {option('ignore')}."
+        )
+    prepared = dataset.prepare(TablePreparer(scaling="none", n_jobs=n_jobs))
+    if space == "auto":
+        space = recognise(_sample(prepared, RECOGNISED_ROWS))
+    return None if space == "table" else (prepared, space)
+
+
+def family_alone(dataset: Dataset, describes_rest: bool) -> tuple[Dataset, list[str]] | None:
+    """Leave out the few columns beside a numbered family, if there is one. Also give a note."""
+    if not isinstance(dataset, FrameData):
+        return None
+    names = [column.name for column in dataset.used]
+    family = numbered_family(names)
+    others = set(names) - set(family)
+    if len(family) < FEWEST_COLUMNS or not 0 < len(others) <= MOST_BESIDE:
+        return None
+    changed = [
+        replace(column, left_out=True, described=column.described or describes_rest)
+        for column in dataset.used
+        if column.name in others
+    ]
+    note = (
+        f"Took the {len(family):,} columns from {quoted(family[0])} to {quoted(family[-1])} as "
+        f"the data, and left {listed(column.name for column in changed)} out of the fit. "
+        f"{option('use', '*')} fits on all."
+    )
+    return dataset.with_columns(changed), [note]
+
+
+def meaning_of(prepared: Prepared, space: str) -> str:
+    """Say what a column of wide data tells a reader, which its space alone does not settle."""
+    if space != "vectors":
+        return space
+    if are_logged_counts(_sample(prepared, FEWEST_RECOGNISED_ROWS)):
+        return "logged counts"
+    is_numbered = len(numbered_family(prepared.names)) >= len(prepared.names) - MOST_BESIDE > 0
+    return "vectors" if is_numbered else "table"
+
+
+def with_text_described(dataset: Dataset) -> Dataset:
+    """Let the first column of prose describe the clusters."""
+    texts = [
+        replace(column, described=True)
+        for column in dataset.columns
+        if column.role == TEXT and not is_nested(dataset.sampled_column(column.name))
+    ]
+    return dataset.with_columns(texts[:1])
+
+
+def _sample(prepared: Prepared, most: int) -> Block:
+    rows = as_rows(prepared.matrix)
+    size = affordable_rows(most, rows.row_length, FEWEST_RECOGNISED_ROWS)
+    return rows.take(uniform_rows(rows.n_rows, size))
