@@ -181,3 +181,10 @@ def test_other_inputs_are_not_written_as_h5ad(tmp_path, capsys):
     assert run("cluster", tmp_path / "a.csv", "--out", tmp_path / "a.h5ad") != 0
     assert "AnnData input" in capsys.readouterr().err
     assert not (tmp_path / "a.h5ad").exists()
+
+
+def test_a_large_array_of_wide_data_is_not_copied(monkeypatch):
+    monkeypatch.setattr("clustersift.jobs.clustering.wide.LARGE_CELLS", 1000)
+    result = cluster_table(DIRECTIONS, 3)
+    assert result.preparer is None
+    assert result.predict(DIRECTIONS).tolist() == TOPIC.tolist()

@@ -41,7 +41,7 @@ def cluster_text(explanation: ClusterExplanation, source: Provenance) -> Rendera
         table = _table(f">{noun.title()}s", ">Score", "Stability", ">Smallest", "")
         for each in explanation.alternatives:
             stability = say_clusters.stability_word(each.stability)
-            cells = each.n_clusters, f"{each.score:.2f}", stability, counted(each.smallest, "row")
+            cells = each.n_clusters, f"{each.score:z.2f}", stability, counted(each.smallest, "row")
             table.add_row(*map(_text, cells), _text("shown above" * each.chosen, "dim"))
         parts += [Text(), _text(f"Best numbers of {noun}s", "bold"), table]
     scaled = say_clusters.values_sentence(explanation) if explanation.kind == "counts" else ""

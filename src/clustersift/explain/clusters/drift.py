@@ -86,6 +86,7 @@ class Drift:
     n_columns: int  # in the model, which may keep a baseline of only some
     movement: Movement | None
     doubts: tuple[str, ...]  # about the previous table
+    of_vectors: bool = False  # whose coordinates are not watched
 
 
 def share_marks(then: Array, now: Array, n_then: float, n_now: float) -> tuple[int, ...]:

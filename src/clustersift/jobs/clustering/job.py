@@ -14,6 +14,7 @@ from clustersift.jobs.clustering.fitting import Fitter
 from clustersift.jobs.clustering.methods import estimator_for, prepare_for
 from clustersift.jobs.clustering.naming import GivenNames, checked_names
 from clustersift.jobs.clustering.result import ClusterResult, Job
+from clustersift.jobs.clustering.wide import spared_roles
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.jobs.weighing import weights_of
 from clustersift.tables.names import as_names, is_pattern, like
@@ -100,6 +101,8 @@ def cluster_table(
             f"The method kernel cannot weigh rows. Leave out {option('weight')}, or take "
             f"{option('method', 'auto')}, which also finds shapes."
         )
+    if method == "auto" and space != "table" and not (as_published or roles or reading):
+        table = spared_roles(table)
     dataset = open_dataset(
         table,
         use=use,

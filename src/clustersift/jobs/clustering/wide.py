@@ -1,21 +1,33 @@
 """Finding the wide data in a table: vectors, counts or words, and the columns beside them."""
 
+import numpy as np
 from msgspec.structs import replace
 
 from clustersift.choosing.wide.recognising import FEWEST_COLUMNS, are_logged_counts, recognise
-from clustersift.engine.arrays import Block
+from clustersift.engine.arrays import Block, Lazy
 from clustersift.engine.inputs import as_rows
 from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.errors import InputError, option
-from clustersift.jobs.dataset import Dataset, FrameData, Prepared
+from clustersift.jobs.dataset import Dataset, FrameData, Prepared, TableLike
 from clustersift.tables.columns import NUMBER, TEXT
 from clustersift.tables.frames import is_nested
 from clustersift.tables.parse.vectors import numbered_family
 from clustersift.tables.prepare.preparer import TablePreparer
+from clustersift.tables.read.matrices import as_matrix
 from clustersift.tables.wording import listed, quoted
 
 RECOGNISED_ROWS, FEWEST_RECOGNISED_ROWS = 2000, 200
+LARGE_CELLS = 2**24
 MOST_BESIDE = 30  # more columns beside a numbered family are a table of their own
+
+
+def spared_roles(table: TableLike) -> TableLike:
+    """Give a large array of wide data as a matrix, so that it is neither judged nor copied."""
+    if type(table) is not np.ndarray or table.ndim != 2 or table.dtype.kind not in "iuf":
+        return table
+    if table.size < LARGE_CELLS or not np.isfinite([table.min(), table.max()]).all():
+        return table
+    return table if recognise(_sample(table, RECOGNISED_ROWS)) == "table" else as_matrix(table)
 
 
 def wide_values(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepared, str] | None:
@@ -34,7 +46,7 @@ def wide_values(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepa
         )
     prepared = dataset.prepare(TablePreparer(scaling="none", n_jobs=n_jobs))
     if space == "auto":
-        space = recognise(_sample(prepared, RECOGNISED_ROWS))
+        space = recognise(_sample(prepared.matrix, RECOGNISED_ROWS))
     return None if space == "table" else (prepared, space)
 
 
@@ -64,7 +76,7 @@ def meaning_of(prepared: Prepared, space: str) -> str:
     """Say what a column of wide data tells a reader, which its space alone does not settle."""
     if space != "vectors":
         return space
-    if are_logged_counts(_sample(prepared, FEWEST_RECOGNISED_ROWS)):
+    if are_logged_counts(_sample(prepared.matrix, FEWEST_RECOGNISED_ROWS)):
         return "logged counts"
     is_numbered = len(numbered_family(prepared.names)) >= len(prepared.names) - MOST_BESIDE > 0
     return "vectors" if is_numbered else "table"
@@ -80,7 +92,7 @@ def with_text_described(dataset: Dataset) -> Dataset:
     return dataset.with_columns(texts[:1])
 
 
-def _sample(prepared: Prepared, most: int) -> Block:
-    rows = as_rows(prepared.matrix)
+def _sample(matrix: Block | Lazy, most: int) -> Block:
+    rows = as_rows(matrix)
     size = affordable_rows(most, rows.row_length, FEWEST_RECOGNISED_ROWS)
     return rows.take(uniform_rows(rows.n_rows, size))

@@ -223,6 +223,7 @@ class AssignedRows:
             len(model.columns),
             self.previous.movement if self.previous else None,
             tuple(self.previous.doubts) if self.previous else (),
+            model.holds_vectors,
         )
 
     @cached_property

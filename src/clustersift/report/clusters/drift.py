@@ -7,6 +7,10 @@ from clustersift.explain.wording import percent, shortened
 from clustersift.report.findings import LONGEST_NAME, Findings, column_list
 from clustersift.tables.wording import counted, joined
 
+OF_VECTORS = (
+    "This model was fitted on vectors, whose single values mean nothing, so none is watched. "
+    "A change shows in the clusters' shares, and in the rows that fit no cluster."
+)
 NO_BASELINE = (
     "This model keeps no summary of its training columns, so their drift cannot be shown. It was "
     "saved by an earlier version, or fitted on very few rows. Fit and save it again to get one."

@@ -57,7 +57,7 @@ def _difference_sentence(explanation: ClusterExplanation, noun: str) -> str:
             if has_markers
             else f"No column marks any {noun}."
         )
-    told = [f"the words of {column_list([str(explanation.text_column)])}"] * has_markers
+    told = [f"the words in the column {column_list([str(explanation.text_column)])}"] * has_markers
     told += [columns] * bool(explanation.key_columns)
     if not told:
         return f"The {noun}s come from vectors, and no other column tells them apart."
