@@ -188,3 +188,7 @@ def test_a_large_array_of_wide_data_is_not_copied(monkeypatch):
     result = cluster_table(DIRECTIONS, 3)
     assert result.preparer is None
     assert result.predict(DIRECTIONS).tolist() == TOPIC.tolist()
+
+
+def test_k_means_names_no_coordinate_either():
+    assert not COORDINATE.search(cluster_table(family(), 3, method="kmeans").explain())

@@ -11,6 +11,7 @@ from clustersift.choosing.wide.recognising import SPACE_NOTES
 from clustersift.engine.parameters import check_choice
 from clustersift.errors import InputError, option
 from clustersift.jobs.clustering.wide import (
+    are_coordinates,
     family_alone,
     meaning_of,
     wide_values,
@@ -91,7 +92,12 @@ def prepare_for(
     else:
         plan = _of_wide(estimator, dataset, space, use, describe) if is_auto else None
     if plan is None:
-        return Plan(dataset, *_of_table(estimator, dataset, scaling))
+        # Whoever asks for a weight for each column wants to hear of columns.
+        may_be_vectors = space == "auto" and _name_of(estimator) not in (None, "weighted")
+        kind = "vectors" if may_be_vectors and are_coordinates(dataset) else "table"
+        if kind == "vectors" and describe is None:
+            dataset = with_text_described(dataset)
+        return Plan(dataset, *_of_table(estimator, dataset, scaling), kind)
     dataset = plan.dataset
     if plan.kind == "vectors" and describe is None:
         dataset = with_text_described(dataset)
@@ -138,7 +144,12 @@ def _of_wide(
             prepared, space = found
             estimator.set_params(space=space)
             told = f"{SPACE_NOTES[space]} {option('space', 'table')} reads them as a plain table."
-            return Plan(candidate, prepared, [*notes, told], meaning_of(prepared, space))
+            return Plan(
+                candidate,
+                prepared,
+                [*notes, told],
+                meaning_of(prepared.matrix, prepared.names, space),
+            )
     return None
 
 

@@ -9,7 +9,7 @@ from clustersift.engine.inputs import as_rows
 from clustersift.engine.sampling import affordable_rows, uniform_rows
 from clustersift.errors import InputError, option
 from clustersift.jobs.dataset import Dataset, FrameData, Prepared, TableLike
-from clustersift.tables.columns import NUMBER, TEXT
+from clustersift.tables.columns import NUMBER, TEXT, Column
 from clustersift.tables.frames import is_nested
 from clustersift.tables.parse.vectors import numbered_family
 from clustersift.tables.prepare.preparer import TablePreparer
@@ -35,7 +35,7 @@ def wide_values(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepa
     used = dataset.used
     categories = [column.name for column in used if column.role != NUMBER]
     if space == "auto":
-        if categories or len(used) < FEWEST_COLUMNS or any(column.n_missing for column in used):
+        if not _may_be_wide(used):
             return None
     elif space == "table":
         return None
@@ -72,13 +72,25 @@ def family_alone(dataset: Dataset, describes_rest: bool) -> tuple[Dataset, list[
     return dataset.with_columns(changed), [note]
 
 
-def meaning_of(prepared: Prepared, space: str) -> str:
+def are_coordinates(dataset: Dataset) -> bool:
+    """Tell whether the used columns are numbered parts of a vector, however they are clustered."""
+    if not _may_be_wide(dataset.used):
+        return False
+    dataset, names = dataset.sampled(), [column.name for column in dataset.used]
+    size = affordable_rows(RECOGNISED_ROWS, len(names), FEWEST_RECOGNISED_ROWS)
+    rows = as_rows(dataset.shown(uniform_rows(dataset.n_rows, size))[0].cells)
+    sample = rows.take(np.arange(rows.n_rows))
+    is_finite = np.isfinite(sample.sum())
+    return is_finite and meaning_of(sample, names, recognise(sample)) == "vectors"
+
+
+def meaning_of(matrix: Block | Lazy, names: Sequence[str], space: str) -> str:
     """Say what a column of wide data tells a reader, which its space alone does not settle."""
     if space != "vectors":
         return space
-    if are_logged_counts(_sample(prepared.matrix, FEWEST_RECOGNISED_ROWS)):
+    if are_logged_counts(_sample(matrix, FEWEST_RECOGNISED_ROWS)):
         return "logged counts"
-    is_numbered = len(numbered_family(prepared.names)) >= len(prepared.names) - MOST_BESIDE > 0
+    is_numbered = len(numbered_family(names)) >= len(names) - MOST_BESIDE > 0
     return "vectors" if is_numbered else "table"
 
 
@@ -90,6 +102,10 @@ def with_text_described(dataset: Dataset) -> Dataset:
         if column.role == TEXT and not is_nested(dataset.sampled_column(column.name))
     ]
     return dataset.with_columns(texts[:1])
+
+
+def _may_be_wide(used: Sequence[Column]) -> bool:
+    return len(used) >= FEWEST_COLUMNS and all(c.role == NUMBER and not c.n_missing for c in used)
 
 
 def _sample(matrix: Block | Lazy, most: int) -> Block:
