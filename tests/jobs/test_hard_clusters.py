@@ -147,3 +147,11 @@ def test_a_row_that_fits_no_cluster_is_unusual(method, shape):
     assert later.unusual[-1]
     assert later.unusual[:-1].mean() < 0.05
     assert any("unusual" in note for note in later.notes)
+
+
+@pytest.mark.parametrize("method", ["auto", "kernel"])
+def test_rows_off_every_topic_are_the_least_clear(method):
+    X, _ = make_blobs(900, 96, centers=5, cluster_std=3, random_state=0)
+    X[:10] = np.random.default_rng(0).normal(size=(10, 96))
+    clarity = cluster_table(X / np.linalg.norm(X, axis=1, keepdims=True), 5, method=method).clarity
+    assert set(np.argsort(clarity)[:10]) == set(range(10))

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from msgspec.structs import replace
+from scipy import sparse
 from sklearn.datasets import load_digits, load_iris, make_blobs, make_circles, make_moons
 from sklearn.exceptions import ConvergenceWarning
 
@@ -210,3 +211,12 @@ def test_a_model_whose_parts_do_not_fit_is_refused():
             replace(part, **changes)
     with pytest.raises(ValueError, match="wrong columns"):
         assigner.predict(as_rows(np.ones((3, 5))))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_cosine_clusters_by_direction_whatever_the_lengths(form):
+    X, y = make_blobs(400, 30, centers=4, random_state=0)
+    lengths = np.random.default_rng(0).lognormal(0, 3, (400, 1))
+    model = KernelSwarmClustering(4, metric="cosine").fit(form(X * lengths))
+    assert ari(y, model.labels_) == 1
+    np.testing.assert_array_equal(model.predict(form(X / lengths)), model.labels_)

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from clustersift.choosing.wide.projection import SMALLEST, directions
+from clustersift.choosing.wide.projection import SMALLEST
 from clustersift.engine.arrays import Array, Block, squared_lengths, unit_rows
 from clustersift.measures.neighbours import DirectionIndex, nearest_others
+from clustersift.measures.scaling import directions
 
 LEAST_EVIDENCE = 1.6  # times what the twin's clusters show
 MIXED_ROWS = 32

@@ -4,12 +4,12 @@ from typing import Self
 
 import numpy as np
 
-from clustersift.choosing.wide.projection import directions, signal_axes, squares_about
+from clustersift.choosing.wide.projection import signal_axes, squares_about
 from clustersift.choosing.wide.sample import Sample, check_rows
 from clustersift.engine.arrays import Array, Block, Names, is_sparse, squared_lengths, unit_rows
 from clustersift.engine.parts import Part, is_finite, require
 from clustersift.engine.rows import LocalRows
-from clustersift.measures.scaling import Space
+from clustersift.measures.scaling import Space, directions
 
 # Directions that vary less differ by rounding. Sparse rows are centred only in float32.
 LEAST_VARIANCE, LEAST_SPARSE_VARIANCE = 1e-22, 1e-9
