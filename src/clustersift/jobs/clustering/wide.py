@@ -1,5 +1,7 @@
 """Finding the wide data in a table: vectors, counts or words, and the columns beside them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from msgspec.structs import replace
 
