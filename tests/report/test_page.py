@@ -69,7 +69,7 @@ def test_many_clusters_and_columns_keep_the_page_small():
     X, _ = make_blobs(400, 120, centers=50, random_state=0)
     notes = tuple(Column(f"column {j}", "number", "", Spelling()) for j in range(20_000))
     source = Provenance("wide.csv", 400, 20_000, notes, ("A note." * 1000,) * 20_000)
-    page = cluster_page(explain_clusters(pd.DataFrame(X).add_prefix("x"), 50), source)
+    page = cluster_page(explain_clusters(pd.DataFrame(X).add_suffix(" level"), 50), source)
     assert page.count("<article") == 50
     assert len(page.encode()) < 1_000_000
 

@@ -65,7 +65,8 @@ class Markers:
         self.scores = gaps / np.sqrt((own + others) / 2 + floor) * (len(sizes) > 1)
         errors = np.sqrt((own + floor) / sizes + others / np.maximum(len(labels) - sizes, 1))
         is_raised = self.means.own >= LEAST_FOLD * self.means.others
-        self.marks = is_raised & (gaps >= LEAST_Z * errors) & (self.n_rows >= FEW_ROWS)
+        by_luck = max(LEAST_Z, np.sqrt(2 * np.log(gaps.size)))  # the most of so many draws
+        self.marks = is_raised & (gaps >= by_luck * errors) & (self.n_rows >= FEW_ROWS)
         self.marks &= self.scores > 0
 
     @classmethod
