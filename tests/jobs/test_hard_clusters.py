@@ -105,10 +105,12 @@ def test_constant_columns_change_no_shape():
     assert ari(arm, labels) == ari(arm, cluster_table(padded, 2).labels) == 1
 
 
-@pytest.mark.parametrize("setting", [{"gamma": 2.0}, {"n_components": 3}])
-def test_settings_that_the_default_kernel_cannot_use_are_refused(setting):
-    with pytest.raises(ValueError, match=f"{next(iter(setting))}.*kernel='rbf'"):
-        KernelSwarmClustering(2, **setting).fit(spirals()[0])
+def test_the_default_kernel_uses_or_refuses_each_setting():
+    X, y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    model = KernelSwarmClustering(3, n_components=2).fit(X)
+    assert (model.transform(X).shape, ari(y, model.labels_)) == ((300, 2), 1)
+    with pytest.raises(ValueError, match=r"gamma.*kernel='rbf'"):
+        KernelSwarmClustering(3, gamma=2.0).fit(X)
 
 
 def test_an_estimators_own_settings_hold_unless_the_call_overrides_them():

@@ -37,7 +37,7 @@ class AutoClustering(Clusterer):
 
     Attributes
     ----------
-    labels_, n_clusters_, choice_, assigner_
+    labels_, n_clusters_, choice_, assigner_, gap_ratio_
         As for the other estimators.
     sizes_ : array of shape (n_clusters_,)
         The number of rows in each cluster.
@@ -122,4 +122,4 @@ class AutoClustering(Clusterer):
         )
         self.n_clusters_ = len(self._places)
         self.sizes_ = label_counts(self.labels_, self.n_clusters_)
-        self.method_, self.reason_ = candidate.method, candidate.reason
+        _, self.method_, self.reason_, self.gap_ratio_ = candidate

@@ -13,6 +13,7 @@ class Candidate(NamedTuple):
     labels: Array
     method: str
     reason: str
+    gap_ratio: float = float("nan")  # of a graph that was cut by its eigenvectors
 
 
 class Search(ABC):

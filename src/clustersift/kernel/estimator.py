@@ -40,7 +40,7 @@ class KernelSwarmClustering(Clusterer):
     gamma, degree, coef0 : default=None, 3, 1.0
         As in scikit-learn's `KernelPCA`. A gamma of None is one over the number of columns.
     n_components : int or None, default=None
-        How many components kernel PCA keeps. None means `n_clusters`.
+        How many components the embedding keeps. None means `n_clusters`.
     components : "largest" or "smallest", default="largest"
         The end of the non-zero eigenvalues from which kernel PCA keeps them.
     rescale : bool, default=True
@@ -192,11 +192,9 @@ class KernelSwarmClustering(Clusterer):
         check_choice("metric", self.metric, ["euclidean", "cosine"])
         if self.kernel != "neighbours" and self.metric == "cosine":
             raise InputError("metric='cosine' serves the neighbour kernel alone.")
-        if self.kernel == "neighbours":
-            for name in ("gamma", "n_components"):
-                if getattr(self, name) is not None:
-                    raise InputError(
-                        f"The neighbour kernel tunes itself, and cannot use {name}. "
-                        "Leave that out, or give a kernel such as kernel='rbf'."
-                    )
+        if self.kernel == "neighbours" and self.gamma is not None:
+            raise InputError(
+                "The neighbour kernel tunes its own width, and cannot use gamma. "
+                "Leave that out, or give a kernel such as kernel='rbf'."
+            )
         return KernelSettings(*(getattr(self, name) for name in KernelSettings._fields))

@@ -25,7 +25,7 @@ def feature_modularity(X: MatrixLike, labels: ArrayLike, *, n_jobs: int | None =
     Each row is linked to the s - 1 other rows nearest in the column, where s is the size of its
     own cluster. Rows tied at the edge share the remaining links, and a link made from both ends
     counts twice. `X` is an array, a frame, a memory map or a sparse matrix. The cost is one sort
-    for each column.
+    for each column, on `n_jobs` threads.
     """
     rows = as_rows(X, n_jobs)
     if not isinstance(rows, LocalRows):

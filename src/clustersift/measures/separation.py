@@ -16,11 +16,11 @@ JITTER = 0.35  # of the gap between tied values
 COARSE = 0.2  # a gap above this share of the deviation makes a column one of ties
 LINK_BAR = 8  # in deviations of the chi-squared statistic
 N_NEAREST = 2
-EVIDENCE_BAR, SECOND_TRY_BAR = 1.25, 3  # log-likelihood ratios, which both peaks must reach
+EVIDENCE_BAR, SECOND_TRY_BAR = 1.25, 4  # log-likelihood ratios, which both peaks must reach
 VALLEY_WIDTHS = (0.2, 0.45, 0.8)  # as shares of the way between two clusters
 # Many a column has humps of its own, so a valley that rests on one must be this much thinner.
 LONE_DEPTH, LONE_SHARE = 4, 0.8
-FEWEST_COLUMNS_FOR_LUMPS, LUMP_SPLIT, LUMP_BAR = 5, 0.68, 2
+FEWEST_COLUMNS_FOR_LUMPS, LUMP_SPLIT, LUMP_BAR, SAME_LUMP = 5, 0.68, 2, 0.8
 
 
 class View(NamedTuple):
@@ -31,6 +31,7 @@ class View(NamedTuple):
     weights: Array
     tied: Array  # marks the columns that are mostly ties
     linked: bool  # whether the columns depend on one another
+    lumps: Array | None = None  # marks one of two lumps that overlap too much for a valley
 
 
 def view_of(points: Block, weights: Array, rng: np.random.Generator) -> View:
@@ -47,7 +48,8 @@ def view_of(points: Block, weights: Array, rng: np.random.Generator) -> View:
     jitter = JITTER * gaps * rng.standard_normal(columns.shape)
     columns, axes = columns + jitter, points @ loadings + jitter @ loadings[chosen]
     tied = np.median(gaps, axis=0) > COARSE * columns.std(axis=0)
-    return View(columns, axes, weights, tied, _are_linked(columns))
+    view = View(columns, axes, weights, tied, _are_linked(columns))
+    return view._replace(lumps=_two_lumps(view))
 
 
 def _are_linked(columns: Array) -> bool:
@@ -62,7 +64,7 @@ def _are_linked(columns: Array) -> bool:
 
 
 def apart_clusters(view: View, labels: Array, bar: float = EVIDENCE_BAR) -> Array:
-    """Tell for each cluster whether a valley parts it from both of its nearest others."""
+    """Tell the clusters that a valley parts from both nearest others, or that are a lump."""
     members = [np.flatnonzero(labels == h) for h in range(labels.max() + 1)]
     tested = [h for h, rows in enumerate(members) if len(rows) > 1]
     apart = np.zeros(len(members), bool)
@@ -76,6 +78,10 @@ def apart_clusters(view: View, labels: Array, bar: float = EVIDENCE_BAR) -> Arra
     nearest = np.argsort(gaps, axis=1)[:, : min(N_NEAREST, len(tested) - 1)]
     for h, others in zip(tested, nearest, strict=True):
         apart[h] = all(_valley(view, members[h], members[tested[at]]) > bar for at in others)
+    if view.lumps is not None:
+        for side in (view.lumps, ~view.lumps):
+            shared, sizes = np.bincount(labels, side), np.bincount(labels)
+            apart |= shared > SAME_LUMP * (sizes + side.sum() - shared)
     return apart
 
 
@@ -86,34 +92,35 @@ def has_groups(
     view = view_of(points, weights, rng)
     bars = [EVIDENCE_BAR] + [SECOND_TRY_BAR] * len(partitions)
     tries = zip(partitions, bars, strict=False)
-    return any(apart_clusters(view, *each).any() for each in tries) or _has_two_lumps(view)
+    return any(apart_clusters(view, *each).any() for each in tries) or view.lumps is not None
 
 
-def _has_two_lumps(view: View) -> bool:
-    """Once every column is made normal, does the main axis still split better than a bell would?
+def _two_lumps(view: View) -> Array | None:
+    """Cut the main axis, if it splits better than a bell even once every column is made normal.
 
-    Groups that overlap too much for a valley show so. In a few columns, a slanted box does too.
+    In a few columns, a mere slanted box does so too.
     """
     n_rows, width = view.columns.shape
     if width < FEWEST_COLUMNS_FOR_LUMPS or not view.linked:
-        return False
+        return None
     shares, ranks = view.weights / view.weights.sum(), view.columns.argsort(axis=0).argsort(axis=0)
     normal = ndtri((ranks + 0.5) / n_rows) * view.columns.std(axis=0)
     axis = normal @ axes_of_rows(normal, shares, 1, np.random.default_rng(0))[:, 0]
-    split = min(_split(axis, shares), _split(view.axes[:, 0], shares))
+    split, cut = _split(view.axes[:, 0], shares)
+    split = min(split, _split(axis, shares)[0])
     # Engelman and Hartigan's test, in which log(total / within variance) is nearly normal.
     excess = np.log((1 - 2 / np.pi) / max(1 - split, 1e-12)) - 2.4 / n_rows
-    return bool(split > LUMP_SPLIT and excess / np.sqrt(shares @ shares) > LUMP_BAR)
+    is_sure = split > LUMP_SPLIT and excess / np.sqrt(shares @ shares) > LUMP_BAR
+    return view.axes[:, 0] > cut if is_sure else None
 
 
-def _split(values: Array, shares: Array) -> float:
-    """Give the share of the variance that the best cut explains, with a tenth or more each side."""
+def _split(values: Array, shares: Array) -> tuple[float, float]:
+    """Give the share of variance that the best cut with a tenth each side explains, and the cut."""
     order = np.argsort(values)
-    values, shares = (values - shares @ values)[order], shares[order]
-    below, moment = shares.cumsum(), (shares * values).cumsum()
-    fair = np.abs(below - 0.5) <= 0.4
-    between = moment[fair] ** 2 / (below[fair] * (1 - below[fair]))
-    return float(between.max(initial=0) / (shares @ values**2 + 1e-200))
+    offsets, shares = (values - shares @ values)[order], shares[order]
+    below, moment = shares.cumsum(), (shares * offsets).cumsum()
+    between = (np.abs(below - 0.5) <= 0.4) * moment**2 / np.maximum(below * (1 - below), 0.09)
+    return between.max() / (shares @ offsets**2 + 1e-200), values[order[between.argmax()]]
 
 
 def _rows_repeat(columns: Array) -> bool:

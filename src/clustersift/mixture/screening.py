@@ -10,7 +10,7 @@ from clustersift.engine.arrays import Array
 from clustersift.engine.sampling import uniform_rows
 from clustersift.errors import InputError
 from clustersift.measures.axes import principal_axes
-from clustersift.measures.relevance import column_relevance
+from clustersift.measures.relevance import column_relevance, has_modes
 from clustersift.measures.scaling import Standardised
 from clustersift.measures.wild import GAP
 from clustersift.mixture.far import FarRows
@@ -19,7 +19,7 @@ from clustersift.mixture.space import Coding, TableSpace, Warp
 
 # In median absolute deviations: where the warp of a long tail, and of any other column, bends.
 TAIL_REACH, PLAIN_REACH, LINEAR_REACH = 3, 100, 1e9
-HEAVY_KURTOSIS = 4
+HEAVY_KURTOSIS, RARE_TIES = 4, 0.01
 MOST_AXES, MOST_GAPPY_COLUMNS, RARE_GAPS = 20, 48, 0.01
 MOST_PLAIN_COLUMNS = 200
 FEWEST_SCREENED, SCREEN_ROWS, LEAST_RELEVANCE = 4, 2000, 0.1
@@ -114,6 +114,9 @@ def _fit_warp(n_columns: int, columns: Array, ordered: Array, robust: bool) -> W
     if robust:
         squares = np.square(np.minimum(sizes / unit[:, None], 1e50))
         is_heavy = _means(squares**2) > HEAVY_KURTOSIS * _means(squares) ** 2
+        # Far groups make a high kurtosis too, and shortening would run them together.
+        for j in np.flatnonzero(is_heavy & (_tie_chances(ordered) < RARE_TIES)):
+            is_heavy[j] = not has_modes(ordered[j][~np.isnan(ordered[j])][None])[0]
         reach = np.where(is_heavy, TAIL_REACH, PLAIN_REACH)
     values = np.arcsinh(offsets / reach[:, None])
     mean = _means(values)

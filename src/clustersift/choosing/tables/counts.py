@@ -2,8 +2,6 @@
 
 from functools import partial
 
-import numpy as np
-
 from clustersift.choosing.tables.graph import MOST_COORDINATES
 from clustersift.choosing.tables.judge import Judge
 from clustersift.engine.arrays import Array
@@ -13,7 +11,7 @@ from clustersift.measures.separation import apart_clusters
 from clustersift.mixture.model import Mixture
 from clustersift.mixture.search import Level
 
-EVIDENCE_WEIGHTS = (0.12, 0.35)  # for numbers, and for categories, whose graph is the rougher
+EVIDENCE_WEIGHTS = (0.12, 0.35)
 THRIFT, HARDLY = 0.005, 0.1  # where hardly any rows stand apart, a few segments serve best
 SHAPE_RATIO = 0.5
 MOSTLY = 0.9
@@ -59,9 +57,7 @@ def _rough_mixture(judge: Judge, cuts: dict[int, WidthTrial], n_clusters: int) -
 def _balanced_scores(judge: Judge, path: dict[int, Level], most: int) -> dict[int, float]:
     """Reward links kept inside, even sizes and evidence. Past `most`, a k can only come second."""
     gains = {k: level.evidence - path[1].evidence for k, level in path.items()}
-    space = judge.sample.space
-    n_columns = space.numbers.width, len(space.categories.columns)
-    weight = np.dot(EVIDENCE_WEIGHTS, n_columns) / max(sum(n_columns), 1)
+    weight = judge.blend(EVIDENCE_WEIGHTS)
     whole = max(*gains.values(), 1e-9)
     scores = {
         k: judge.graph.modularity(labels, RESOLUTION) + weight * max(gains[k] / whole, 0)

@@ -15,7 +15,7 @@ from clustersift.mixture.em import Fit
 from clustersift.mixture.search import MOST_AXES, MixtureSample
 
 BREADTHS = (1, 4, MOST_AXES)
-NATS_PER_MODULARITY = 12
+NATS_PER_MODULARITY = (20, 10)
 # Gap ratios. A long even strip, which has no groups, gives 0.25.
 CLEAR_RATIO, FAIR_RATIO = 0.2, 0.85
 MISFIT_NATS = 0.1  # by which a mixture may trail the neighbours' density and still suit the rows
@@ -50,6 +50,11 @@ class Judge:
         n_values = (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0) + 1
         return bool(np.median(n_values) >= FEWEST_VALUES and n_values.min() >= FEWEST_VALUES / 2)
 
+    def blend(self, weights: tuple[float, float]) -> float:
+        """Mix a weight for numbers with one for categories, whose graph is the rougher."""
+        counts = self.sample.space.numbers.width, len(self.sample.space.categories.columns)
+        return float(np.dot(weights, counts) / max(sum(counts), 1))
+
     def can_cut(self, n_clusters: int) -> bool:
         """Whether there are enough distinct rows for the graph to say anything."""
         enough = len(self.graph.copies) >= max(FEWEST_FOR_GRAPH, 2 * n_clusters)
@@ -65,9 +70,10 @@ class Judge:
         """Weigh each mixture's likelihood with the modularity of its clusters."""
         partitions = [self.sample.labels(fit.mixture) for fit in fits]
         modularity = np.array([self.graph.modularity(labels) for labels in partitions])
+        logs = np.array([fit.log_likelihood for fit in fits])
         # Any category's values have a high modularity, whether or not they are groups.
-        modularity[[self._is_a_category(labels) for labels in partitions]] = modularity.min()
-        return np.array([fit.log_likelihood for fit in fits]) + NATS_PER_MODULARITY * modularity
+        most = [modularity[logs.argmax()] if self._is_a_category(p) else 1 for p in partitions]
+        return logs + self.blend(NATS_PER_MODULARITY) * np.minimum(modularity, most)
 
     def apart(self, winner: Winner) -> Array:
         """Tell the clusters that a gap parts from their neighbours."""

@@ -56,8 +56,10 @@ class TableSearch(Search):
         winner, far_groups = self._parts(n_clusters)
         sizes = [len(group) for group in far_groups]
         far_labels = np.repeat(winner.labels.max() + 1 + np.arange(len(sizes)), sizes)
-        method = "mixture" if winner.cut is None else "kernel"
-        candidate = Candidate(np.r_[winner.labels, far_labels].astype(int), method, winner.reason)
+        method, ratio = ("kernel", winner.cut.gap_ratio) if winner.cut else ("mixture", np.nan)
+        candidate = Candidate(
+            np.r_[winner.labels, far_labels].astype(int), method, winner.reason, ratio
+        )
         self._made.append((candidate, n_clusters))
         return candidate
 

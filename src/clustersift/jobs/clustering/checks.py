@@ -53,13 +53,17 @@ class Checks:
         estimator, (rows, labels, sizes) = self.fit.estimator, self._part
         if isinstance(estimator, AutoClustering):
             return estimator.apart_[self.fit.kept] & (len(sizes) > 1)
-        if getattr(estimator, "gap_ratio_", np.nan) < PLAIN_RATIO:
+        if self.is_clean:
             return np.full(len(sizes), len(sizes) > 1)
         view = view_of(self.coordinates(rows), self._part.weights, generator(0))
         return apart_clusters(view, labels)
 
     def stability(self) -> Array:
         return self._stability(self._part.labels, N_SPLITS)
+
+    @property
+    def is_clean(self) -> bool:
+        return getattr(self.fit.estimator, "gap_ratio_", np.nan) < PLAIN_RATIO
 
     def other_count(self, n_clusters: int) -> tuple[Array, float]:
         if isinstance(self.fit.estimator, AutoClustering):

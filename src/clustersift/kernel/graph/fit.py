@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from clustersift.engine.arrays import Array, label_means
+from clustersift.engine.arrays import Array, label_means, unit_rows
 from clustersift.engine.rows import Rows
 from clustersift.engine.sampling import affordable_rows
 from clustersift.errors import InputError
@@ -59,7 +59,9 @@ def embed_by_neighbours(rows: Rows, settings: KernelSettings, rng: np.random.Gen
         embedding, one = embed_rows(rows, embedder), np.ones((1, 1))
         return Embedded(embedder, embedding, one, one[0], 1, choice, "no kernel", seen)
 
-    places, cells, description, gap_ratio = _place(near, copies, n_clusters, rows.n_threads)
+    places, cells, description, gap_ratio = _place(
+        near, copies, n_clusters, settings.n_components, rows.n_threads
+    )
     embedder = Interpolation(landmarks, places.astype(np.float32))
     if is_whole and not rows.is_lazy:
         embedding = embedder.places[numbers]
@@ -89,10 +91,17 @@ def _draw_landmarks(
     return *drawn.distinct(), weights
 
 
-def _place(near: Neighbourhoods, copies: Array, n_clusters: int, n_threads: int) -> Placed:
+def _place(
+    near: Neighbourhoods, copies: Array, n_clusters: int, n_components: int | None, n_threads: int
+) -> Placed:
     """Embed the landmarks. Wild rows get a cluster only if the other rows have one to spare."""
-    trials = WidthTrials(near, copies, n_clusters, n_clusters, n_threads)
+    trials = WidthTrials(near, copies, n_clusters, max(n_clusters, n_components or 0), n_threads)
     best = trials.best(n_clusters)
+    if n_components:  # past the first eigenvector, which is constant
+        vectors = best.spectrum.embedding(min(n_components + 1, best.spectrum.vectors.shape[1]))
+        return Placed(
+            unit_rows(vectors[:, 1:]), best.spectrum.cells, str(best.width), best.gap_ratio
+        )
     if n_clusters > 2 and best.gap_ratio > FORCED_RATIO and (wild := _wild(near.landmarks)).any():
         gap_ratio, width, spectrum = trials.best(n_clusters - 1)
         tame_clusters = np.unique(spectrum.rough_labels(n_clusters - 1)[~wild])
