@@ -192,3 +192,11 @@ def test_a_large_array_of_wide_data_is_not_copied(monkeypatch):
 
 def test_k_means_names_no_coordinate_either():
     assert not COORDINATE.search(cluster_table(family(), 3, method="kmeans").explain())
+
+
+def test_a_matrix_of_words_is_told_by_their_shares():
+    result = cluster_table(counts(np.full(300, 0.1)), 3, space="words")
+    first = result.to_dict()["clusters"][0]["traits"][0]
+    assert (int(first["column"]) < 10, first["statistic"]) == (True, "share")
+    assert "What defines" in result.html
+    assert "Rule:" not in result.html
