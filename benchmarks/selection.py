@@ -31,7 +31,7 @@ def measure_supervised_accuracy(data: Data):
     methods = {"ours": _separability, "fastcan": _fastcan, "mRMR": _mrmr, "F-test": _f_test}
     detail = [
         {"set": table.name}
-        | {name: _supervised(table.z_scored(), f) for name, f in methods.items()}
+        | {name: supervised_accuracy(table.z_scored(), f) for name, f in methods.items()}
         for table in data.sets("wide")
     ]
     yield _mean_figure(
@@ -270,17 +270,18 @@ def _accuracy(model, X, y, train, test):
     return model.fit(X[train], y[train]).score(X[test], y[test])
 
 
-def _supervised(table, pick):
+def supervised_accuracy(table, pick):
     X, y, scores = table.X, table.y, []
     with warnings.catch_warnings(action="ignore"):  # tiny classes, and columns constant in a fold
         for train, test in _folds(y):
             picks = pick(X[train], y[train])
+            by_size = picks.values() if isinstance(picks, dict) else (picks[:10], picks[:30])
             for model in (LogisticRegression(max_iter=500), KNeighborsClassifier(5)):
-                scores += [_accuracy(model, X[:, picks[:n]], y, train, test) for n in (10, 30)]
+                scores += [_accuracy(model, X[:, each], y, train, test) for each in by_size]
     return np.mean(scores)
 
 
-def _neighbours_accuracy(table, picks):
+def neighbours_accuracy(table, picks):
     X = z_scores(table.X[:, picks])
     with warnings.catch_warnings(action="ignore"):  # tiny classes
         folds = list(_folds(table.y))
@@ -295,7 +296,7 @@ def _unsupervised(table):
         "Laplacian score on z-scores": _laplacian_score(z_scores(table.X)),
         "top variance": np.argsort(-table.X.var(axis=0))[:50],
     }
-    return {"set": table.name} | {name: _neighbours_accuracy(table, p) for name, p in picks.items()}
+    return {"set": table.name} | {name: neighbours_accuracy(table, p) for name, p in picks.items()}
 
 
 def _mean_figure(what, detail, **options):
@@ -316,8 +317,8 @@ def _speed(name, ours, peer_name, peer, tables, target):
                 "ours, s": result.ours.seconds,
                 "peer, s": result.peer.seconds,
                 "ratio": result.speedup,
-                "our accuracy": _neighbours_accuracy(table.at_most(2000), result.ours.result),
-                "peer's accuracy": _neighbours_accuracy(table.at_most(2000), result.peer.result),
+                "our accuracy": neighbours_accuracy(table.at_most(2000), result.ours.result),
+                "peer's accuracy": neighbours_accuracy(table.at_most(2000), result.peer.result),
             }
         )
     return Figure(

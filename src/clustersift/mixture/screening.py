@@ -19,7 +19,7 @@ from clustersift.mixture.space import Coding, TableSpace, Warp
 
 # In median absolute deviations: where the warp of a long tail, and of any other column, bends.
 TAIL_REACH, PLAIN_REACH, LINEAR_REACH = 3, 100, 1e9
-HEAVY_KURTOSIS, RARE_TIES = 4, 0.01
+HEAVY_KURTOSIS, SURE_KURTOSIS = 4, 30
 MOST_AXES, MOST_GAPPY_COLUMNS, RARE_GAPS = 20, 48, 0.01
 MOST_PLAIN_COLUMNS = 200
 FEWEST_SCREENED, SCREEN_ROWS, LEAST_RELEVANCE = 4, 2000, 0.1
@@ -113,9 +113,10 @@ def _fit_warp(n_columns: int, columns: Array, ordered: Array, robust: bool) -> W
     reach = np.full(len(columns), LINEAR_REACH)
     if robust:
         squares = np.square(np.minimum(sizes / unit[:, None], 1e50))
-        is_heavy = _means(squares**2) > HEAVY_KURTOSIS * _means(squares) ** 2
+        kurtosis = _means(squares**2) / _means(squares) ** 2
+        is_heavy = kurtosis > HEAVY_KURTOSIS
         # Far groups make a high kurtosis too, and shortening would run them together.
-        for j in np.flatnonzero(is_heavy & (_tie_chances(ordered) < RARE_TIES)):
+        for j in np.flatnonzero(is_heavy & (kurtosis < SURE_KURTOSIS)):
             is_heavy[j] = not has_modes(ordered[j][~np.isnan(ordered[j])][None])[0]
         reach = np.where(is_heavy, TAIL_REACH, PLAIN_REACH)
     values = np.arcsinh(offsets / reach[:, None])
