@@ -12,6 +12,7 @@ from benchmarks.harness.figures import Figure
 SUITES = (
     "default",
     "mixture",
+    "patents",
     "kmeans",
     "choice",
     "selection",

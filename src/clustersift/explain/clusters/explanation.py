@@ -70,6 +70,10 @@ class ClusterChecks(Protocol):
     def borderline_below(self) -> float:
         """The clarity below which a row could as well be in another cluster."""
 
+    @property
+    def is_clean(self) -> bool:
+        """Whether the neighbour graph plainly falls into just these clusters."""
+
     def coordinates(self, rows: Array) -> Block:
         """Give some sampled rows in the space where they were clustered."""
 
@@ -124,7 +128,9 @@ class ClusterExplanation:
     def verdict(self) -> Verdict:
         """Which clusters are real groups."""
         apart, columns = self._checks.apart(), self._own_columns if self.kind == "table" else []
-        return Verdict.of(apart, self.stability if apart.any() else apart, columns, self._labels)
+        # Half of the rows may be too few to trace a thin curve that all of them show plainly.
+        is_settled = self._checks.is_clean or not apart.any()
+        return Verdict.of(apart, apart if is_settled else self.stability, columns, self._labels)
 
     @property
     def grouped(self) -> bool:
