@@ -26,6 +26,7 @@ NUMBER_WEIGHT = 0.5  # an indicator's deviation is at most this, so both count a
 MOST_AXES = 64
 START_TOL, START_ITER = 1e-3, 20
 CLUSTERS_PER_FAR_GROUP = 4  # up to one cluster in so many goes to a far group without question
+MOST_SPARES = 12
 PATIENCE = 4
 BENT = 3  # in reaches of the warp
 
@@ -92,6 +93,20 @@ class MixtureSample:
         if (n_clusters, n_axes) not in self._rough:
             self._rough[n_clusters, n_axes] = self.fit(self._start(n_clusters, n_axes))
         return self._rough[n_clusters, n_axes]
+
+    def pruned_fit(self, n_clusters: int) -> Fit:
+        """Fit spare clusters too, and drop those whose rows the others can best take over.
+
+        This finds small or slanted groups, for which k-means would rather halve a large one.
+        """
+        n_spare = min(n_clusters + 1, MOST_SPARES, len(self.cells) // 3 - n_clusters)
+        fit = self.rough_fit(n_clusters + max(n_spare, 0), MOST_AXES)
+        while len(fit.mixture.shares) > n_clusters:
+            memberships, _ = normalised(fit.mixture.logs(self.cells))
+            losses = -np.log(np.maximum(1 - memberships, 1e-12)) @ self.weights
+            rest = fit.mixture.keeping(np.delete(np.arange(len(losses)), losses.argmin()))
+            fit = self.improve(Fit(rest, -np.inf, 0), ROUGH_TOL, START_ITER)
+        return fit
 
     def best_fit(
         self,

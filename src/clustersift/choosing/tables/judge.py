@@ -94,7 +94,8 @@ class Judge:
         cuts = [graph.cut(n_clusters, sample.seed) for graph in self.graphs]
         cut = min(cuts, key=lambda each: each.gap_ratio)
         followed = sample.fit(cut.labels)
-        fit = sample.best_fit(n_clusters, BREADTHS, [followed], self.merits)
+        others = [followed, sample.pruned_fit(n_clusters)]
+        fit = sample.best_fit(n_clusters, BREADTHS, others, self.merits)
         if sample.cells.codes.size:
             return self._mixture(fit, "it models categories as well as numbers")
         if not self.may_have_shapes:
