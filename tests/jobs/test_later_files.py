@@ -72,3 +72,20 @@ def test_a_later_date_in_doubt_is_refused():
     result = cluster_table(frame, 2, roles={"day": "number"})
     with pytest.raises(ValueError, match="day or the month first"):
         result.predict(pd.DataFrame({"day": ["01/02/2024"]}))
+
+
+@pytest.mark.parametrize(("method", "lazy"), [("auto", False), ("kmeans", False), ("kmeans", True)])
+def test_training_rows_without_values_get_no_cluster_either(method, lazy):
+    rng, groups = np.random.default_rng(0), np.arange(300) % 2
+    table = pd.DataFrame(rng.normal(size=(300, 2)) + 9 * groups[:, None], columns=["a", "b"])
+    table = table.assign(w=rng.uniform(1, 2, 300))
+    table.loc[empty := rng.random(300) < 0.3, ["a", "b"]] = np.nan
+    given = pytest.importorskip("dask.dataframe").from_pandas(table, 3) if lazy else table
+    result = cluster_table(given, 2, method=method, weight="w")
+    labels = np.asarray(result.labels)
+    assert np.array_equal(labels == -1, empty)
+    assert np.array_equal(labels, result.model.apply(table).labels)
+    assert result.explanation.sizes.tolist() == np.bincount(labels[~empty]).tolist()
+    assert all(labels[row.row] == 1 for row in result.explanation.typical_rows[1])
+    assert f"no cluster (-1) to {empty.sum()} rows" in " ".join(result.notes)
+    assert f"The {(~empty).sum()} rows" in result.html

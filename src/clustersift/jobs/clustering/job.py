@@ -10,6 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 from clustersift.engine.arrays import Seed
 from clustersift.engine.parameters import check_real, check_whole
 from clustersift.errors import InputError, option
+from clustersift.jobs.clustering.empty import EmptyRows
 from clustersift.jobs.clustering.fitting import Fitter
 from clustersift.jobs.clustering.methods import estimator_for, prepare_for
 from clustersift.jobs.clustering.naming import GivenNames, checked_names
@@ -18,6 +19,7 @@ from clustersift.jobs.clustering.wide import spared_roles
 from clustersift.jobs.dataset import Dataset, TableLike, open_dataset
 from clustersift.jobs.weighing import weights_of
 from clustersift.tables.names import as_names, is_pattern, like
+from clustersift.tables.prepare.surprises import empty_row_notes
 from clustersift.tables.wording import counted
 
 
@@ -114,15 +116,20 @@ def cluster_table(
         **reading,
     )
     weights = weights_of(dataset)
-    _check_count(estimator.n_clusters, dataset.n_rows, min_size or 0)
     scaling = scaling or ("none" if as_published else None)
     plan = prepare_for(estimator, dataset, space, scaling, as_names(use), describe)
     # Weights that add up to a population are no more evidence than the rows that carry them.
     relative = np.divide(weights.values, weights.mean) if weights else None
-    fitter = Fitter(estimator, plan.prepared.matrix, relative, min_size or 0)
+    matrix = plan.prepared.matrix
+    if empty := EmptyRows.of(plan):
+        matrix = empty.left_out_of(matrix)
+        relative = None if relative is None else empty.left_out_of(relative)
+        plan.notes.extend(empty_row_notes(len(empty.numbers)))
+    fitter = Fitter(estimator, matrix, relative, min_size or 0)
+    _check_count(estimator.n_clusters, fitter.rows.n_rows, min_size or 0)
     plan.notes.extend(weights.notes if weights else [])
     sets = _sets([*as_names(use), *as_names(describe)], plan.dataset)
-    return ClusterResult(Job(plan, fitter, weights, sets), fitter.first(), names)
+    return ClusterResult(Job(plan, fitter, weights, sets, empty), fitter.first(), names)
 
 
 def _sets(wanted: Sequence[str], dataset: Dataset) -> dict[str, list[str]]:

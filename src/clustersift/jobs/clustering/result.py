@@ -4,13 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 import pandas as pd
 from msgspec import structs
 from rich.console import RenderableType
 
 from clustersift.engine.arrays import Array, Frame, PathLike, PerRow
+from clustersift.engine.inputs import as_rows
 from clustersift.engine.parameters import check_whole
 from clustersift.engine.sampling import WeightedStrata, affordable_rows, stratified_rows
+from clustersift.engine.threads import serial_blas
 from clustersift.engine.vectors import entries, label_counts
 from clustersift.errors import InputError
 from clustersift.explain.bins import ShownTable
@@ -20,6 +23,7 @@ from clustersift.explain.clusters.stored import StoredColumn
 from clustersift.explain.clusters.wide import MarkerExplanation, VectorExplanation
 from clustersift.explain.source import Provenance
 from clustersift.jobs.clustering.checks import Checks
+from clustersift.jobs.clustering.empty import EmptyRows
 from clustersift.jobs.clustering.fitting import Fit, Fitter
 from clustersift.jobs.clustering.methods import Plan, method_of
 from clustersift.jobs.clustering.naming import GivenNames, checked_names
@@ -48,6 +52,7 @@ class Job(NamedTuple):
     fitter: Fitter
     weights: Weights | None
     sets: Mapping[str, Sequence[str]]
+    empty: EmptyRows | None
 
 
 class ClusterResult(Result):
@@ -56,7 +61,8 @@ class ClusterResult(Result):
     Attributes
     ----------
     labels : array
-        Each row's cluster, numbered from 0 by falling size. Lazy for a lazy table.
+        Each row's cluster, numbered from 0 by falling size; -1 for a row without any value in the
+        columns used. Lazy for a lazy table.
     n_clusters : int
     method, reason : str
         The method that was used, and a sentence on why. "kernel" is the neighbour graph.
@@ -76,6 +82,11 @@ class ClusterResult(Result):
         self.method, self.reason = method_of(fit.estimator)
         self._job, self._fitter, self._fit = job, job.fitter, fit
         self._names = checked_names(names, self.n_clusters)
+        self._rows = job.fitter.rows
+        if job.empty:
+            self._rows = as_rows(plan.prepared.matrix, fit.estimator.n_jobs)
+            with serial_blas():
+                self.labels = np.where(job.empty.marks, -1, fit.assigner.predict(self._rows))
 
     def at(self, n_clusters: int) -> "ClusterResult":
         """Give the result for another number of clusters, with no reading or preparing.
@@ -83,8 +94,8 @@ class ClusterResult(Result):
         Those are other clusters, so names that were given are not carried over.
         """
         check_whole("n_clusters", n_clusters, 1)
-        if n_clusters > self.n_rows:
-            raise InputError(f"The table has only {counted(self.n_rows, 'row')}. Ask for fewer.")
+        if n_clusters > (n_rows := self._fitter.rows.n_rows):
+            raise InputError(f"The table has only {counted(n_rows, 'row')}. Ask for fewer.")
         if n_clusters == self.n_clusters:
             return self
         return ClusterResult(self._job, self._fitter.at(n_clusters))
@@ -101,11 +112,13 @@ class ClusterResult(Result):
     @cached_property
     def explanation(self) -> ClusterExplanation:
         """Profiles, rules, stability and the verdict, as plain data."""
-        rows = self._fitter.rows
+        rows, labels, empty = self._rows, self._fit.labels, self._job.empty
         size = affordable_rows(PROFILE_ROWS, rows.row_length)
-        sample = stratified_rows(self.labels, label_counts(self.labels, self.n_clusters), size)
+        sample = stratified_rows(labels, label_counts(labels, self.n_clusters), size)
+        if empty:
+            sample = sample._replace(rows=empty.in_table(sample.rows))
         if weights := self._job.weights:
-            sums = label_counts(self.labels, self.n_clusters, weights.values)
+            sums = label_counts(labels, self.n_clusters, self._fitter.weights)
             sample = WeightedStrata.of(sample, entries(weights.values, sample.rows), sums)
         kind, matrix = self._job.plan.kind, rows.take(sample.rows)
         table, identifiers = self._dataset.shown(sample.rows)
@@ -202,7 +215,7 @@ class ClusterResult(Result):
 
     @cached_property
     def _assigned(self) -> AssignedRows:
-        rows, model = self._fitter.rows, self._labelling
+        rows, model = self._rows, self._labelling
         return AssignedRows(
             self._dataset, rows, self.labels, model, None, lambda: self._description
         )

@@ -62,13 +62,13 @@ class AssignedRows:
     def surprises(self) -> list[str]:
         """What the table holds that the training rows did not, such as unseen categories."""
         recipe = self.model.recipe
-        if self.model.vector and (count := self.dataset.n_rows - int(self.sizes.sum())):
+        count = self.dataset.n_rows - int(self.sizes.sum())
+        if self.model.vector and count:
             return [f"Gave the cluster -1 to {counted(count, 'row')} without a vector."]
         if recipe is None:
             return []
         frame = frame_rows(self.dataset.frame(recipe.names)).sample
-        empty = [] if self.model.assigns_empty_rows else empty_row_notes(recipe, frame)
-        return surprises_in(recipe, frame, sum(self.model.sizes)) + empty
+        return surprises_in(recipe, frame, sum(self.model.sizes)) + empty_row_notes(count)
 
     @property
     def notes(self) -> list[str]:

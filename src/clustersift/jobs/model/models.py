@@ -23,10 +23,7 @@ from clustersift.report.text import printable
 from clustersift.tables.columns import NUMBER, VECTOR, Column, Spelling
 from clustersift.tables.parse.vectors import vector_length
 from clustersift.tables.prepare.recipe import Recipe
-from clustersift.tables.prepare.surprises import (
-    refuse_other_percentages,
-    without_empty_rows,
-)
+from clustersift.tables.prepare.surprises import empty_rows, refuse_other_percentages
 from clustersift.tables.table import Table
 from clustersift.tables.wording import counted, joined
 from clustersift.tables.write.rows import write_rows
@@ -129,7 +126,7 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         with serial_blas():
             labels = self.assigner.predict(rows, names)
         if self.recipe and isinstance(dataset.table, Table) and not self.assigns_empty_rows:
-            labels = without_empty_rows(labels, self.recipe, dataset.table.rows)
+            labels = np.where(empty_rows(self.recipe, dataset.table.rows), -1, labels)
         return AssignedRows(dataset, rows, labels, self)
 
     def _doubts(self, earlier: Dataset, labels: Array, n_jobs: int | None) -> list[str]:

@@ -48,16 +48,15 @@ def refuse_other_percentages(recipe: Recipe, later: Sequence[Column], frame: obj
             )
 
 
-def without_empty_rows(labels: PerRow, recipe: Recipe, rows: FrameRows) -> PerRow:
-    """Give -1 to the rows that have no value in any used column."""
-    empty = as_rows(rows.matrix(partial(_emptiness, recipe), 1)).per_row(_is_set, dtype=bool)
-    return np.where(empty, -1, labels)
+def empty_rows(recipe: Recipe, rows: FrameRows) -> PerRow:
+    """Mark the rows that have no value in any used column."""
+    return as_rows(rows.matrix(partial(_emptiness, recipe), 1)).per_row(_is_set, dtype=bool)
 
 
-def empty_row_notes(recipe: Recipe, frame: object) -> list[str]:
-    """Count the rows that `without_empty_rows` gives no cluster. Dask frames are sampled."""
-    count = int(_emptiness(recipe, frame_rows(frame).sample).sum())
-    return [f"Gave no cluster (-1) to {counted(count, 'row')} without any value."] * bool(count)
+def empty_row_notes(count: int) -> list[str]:
+    """Say how many rows are empty, if any are."""
+    rows = f"{counted(count, 'row')} without any value in the columns used"
+    return [f"Gave no cluster (-1) to {rows}."] * bool(count)
 
 
 def _emptiness(recipe: Recipe, frame: object) -> Array:
