@@ -255,8 +255,8 @@ def test_a_report_is_made_when_transformers_give_frames(rng):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"w": -1.0}, {"weight": "w"}, "must not be negative"),
-        ({"w": 0}, {"weight": "w"}, "above 0"),
+        ({"w": -1.0}, {"weight": "w"}, "is negative in"),
+        ({"w": 0}, {"weight": "w"}, "0 or empty in every row"),
         ({"w": np.nan}, {"weight": "w"}, "weight 'w'"),
         ({}, {"weight": "plan"}, "must hold numbers"),
         ({}, {"weight": "calls", "time": "calls"}, "both the weight and the time"),
@@ -270,3 +270,17 @@ def test_a_report_is_made_when_transformers_give_frames(rng):
 def test_bad_weights_and_times_are_named(rng, change, options, message):
     with pytest.raises(InputError, match=message):
         select_columns(churn(rng, 60).assign(**change), **{"target": "left"} | options)
+
+
+def test_the_weight_is_not_called_an_identifier(rng):
+    table = pd.DataFrame(rng.uniform(size=(60, 3)), columns=["a", "w", "y"])
+    assert "identifier" not in " ".join(select_columns(table, "y", weight="w").notes)
+
+
+def test_an_annotation_weighs_a_matrix(rng):
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(rng.normal(size=(60, 4)))
+    cells.obs = cells.obs.assign(y=cells.X[:, 2] > 0, w=rng.uniform(size=60), bad=-1.0)
+    assert select_columns(cells, "y", 1, weight="w").selected == ["2"]
+    with pytest.raises(ValueError, match="negative in 60 rows"):
+        select_columns(cells, "y", weight="bad")

@@ -30,8 +30,21 @@ def weights_of(dataset: Dataset) -> Weights | None:
     if column is None:
         return None
     name = column.name
-    sums = dataset.each_part(partial(_sums, name), [name], [])
-    n_negative, n_zero, total, squares = np.sum(list(sums), axis=0)
+    n_zero, total, squares = checked_sums(dataset, name)
+    table = dataset.table if isinstance(dataset.table, Table) else dataset.table.beside
+    assert table is not None  # a matrix has its weight beside it
+    values = table.rows.matrix(partial(_as_matrix, name), 1)[:, 0]
+    idle = f"{counted(int(n_zero), 'row')} with a weight that is 0 or empty"
+    notes = [f"Gave a cluster to {idle}, but no say in the fit or the shares."] * bool(n_zero)
+    return Weights(column, values, total / (dataset.n_rows - n_zero), total**2 / squares, notes)
+
+
+def checked_sums(dataset: Dataset, name: str) -> Array:
+    """Refuse a column that cannot weigh rows. Give its count of zeros, sum and sum of squares."""
+    if not pd.api.types.is_numeric_dtype(dataset.sampled_column(name).dtype):
+        raise InputError(f"The weight {quoted(name)} must hold numbers.")
+    sums = np.sum(list(dataset.each_part(partial(_sums, name), [name], [])), axis=0)
+    n_negative, _, total, _ = sums
     if n_negative:
         raise InputError(
             f"The weight {quoted(name)} is negative in {counted(int(n_negative), 'row')}. "
@@ -39,12 +52,7 @@ def weights_of(dataset: Dataset) -> Weights | None:
         )
     if not total:
         raise InputError(f"The weight {quoted(name)} is 0 or empty in every row.")
-    table = dataset.table if isinstance(dataset.table, Table) else dataset.table.beside
-    assert table is not None  # a matrix has its weight beside it
-    values = table.rows.matrix(partial(_as_matrix, name), 1)[:, 0]
-    idle = f"{counted(int(n_zero), 'row')} with a weight that is 0 or empty"
-    notes = [f"Gave a cluster to {idle}, but no say in the fit or the shares."] * bool(n_zero)
-    return Weights(column, values, total / (dataset.n_rows - n_zero), total**2 / squares, notes)
+    return sums[1:]
 
 
 def _as_matrix(name: str, part: pd.DataFrame) -> Array:

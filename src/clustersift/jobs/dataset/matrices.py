@@ -93,7 +93,9 @@ class MatrixData(Dataset):
         return FrameRows(self.table.row_info)
 
     def _frames(self, names: Sequence[str], parts: Sequence[Array]) -> Iterator[pd.DataFrame]:
-        beside = self.table.beside.sample if self.table.beside else self.table.row_info.iloc[:, :0]
+        info = self.table.row_info
+        annotations = info[info.columns.intersection(names).difference(self.table.names)]
+        beside = self.table.beside.sample if self.table.beside else annotations
         own = [name for name in names if name not in beside]
         numbers = as_rows(self.table.take(own)) if own else None
         for rows in parts:

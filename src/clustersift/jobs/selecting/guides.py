@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from clustersift.engine.arrays import Array, PerRow
 from clustersift.errors import InputError, option
 from clustersift.jobs.dataset import Dataset
+from clustersift.jobs.weighing import checked_sums
 from clustersift.tables.columns import DATE, NUMBER
 from clustersift.tables.wording import counted, quoted
 
@@ -36,7 +36,7 @@ class Guides(NamedTuple):
         if found.time is not None:
             _check_time(dataset, found, found.time)
         if found.weight is not None:
-            _check_weight(dataset, found.weight)
+            checked_sums(dataset, found.weight)
         return found
 
     def known_rows(self, dataset: Dataset) -> tuple[Dataset, list[str]]:
@@ -89,14 +89,3 @@ def _check_time(dataset: Dataset, guides: Guides, name: str) -> None:
         )
     if cells.nunique() == 1:
         raise InputError(f"The time {quoted(name)} has one value, so no row is later than another.")
-
-
-def _check_weight(dataset: Dataset, name: str) -> None:
-    cells = dataset.column(name)
-    if not pd.api.types.is_numeric_dtype(cells.dtype):
-        raise InputError(f"The weight {quoted(name)} must hold numbers.")
-    sample = dataset.sampled().column(name).dropna()
-    if (sample < 0).any() or (len(sample) and not sample.any()):
-        raise InputError(
-            f"The weight {quoted(name)} must not be negative, and must be above 0 in some rows."
-        )

@@ -128,7 +128,9 @@ def select_columns(
         told = guides.values(known.sampled())
         encoded = Encoded.of(prepared, known.table.rows, told, selector, guides.groups)
     picks = pick_from(encoded, guides.values(known), selector, include)
-    notes = dataset.preparation_notes(prepared) + [each.note for each in encoded.encoding.encoders]
+    # The guides are identifiers only so as to be written, which is nothing to tell.
+    told_of = with_columns(dataset, ignored(dataset, list(filter(None, guides))))
+    notes = told_of.preparation_notes(prepared) + [each.note for each in encoded.encoding.encoders]
     fit = Fit(known, guides, selector, include, picks)
     return SelectionResult(dataset, prepared, fit, identifiers, notes + gap_notes)
 
