@@ -13,6 +13,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import adjusted_rand_score
 
+from clustersift import cluster_table
 from tests.promises.cases import ALL, DEFAULTS, answer, for_each, four_groups
 
 # More rows than any estimator's sample, so that the passes over all rows count.
@@ -128,3 +129,19 @@ def test_a_worker_lost_during_a_fit_changes_nothing(client, case, tmp_path):
     model = case.fit(size_for(case), da.concatenate([table[:-6000], fatal]), y)
     assert_same_answer(case, model, in_memory(case, size_for(case)))
     assert len(workers - set(client.nthreads())) == 1
+
+
+def test_a_job_makes_no_key_in_two_ways():
+    needs = {}
+
+    def recording(graph, keys, **options):
+        graph = dict(graph.__dask_graph__() if hasattr(graph, "__dask_graph__") else graph)
+        for key, task in graph.items():
+            if "_typed" in str(key):
+                needs.setdefault(key, set()).add(frozenset(task.dependencies))
+        return dask.get(graph, keys, **options)
+
+    frame = dd.from_pandas(pd.DataFrame(X[:600], columns=NAMES), 3)
+    with dask.config.set(scheduler=recording):
+        cluster_table(frame, 2, method="kmeans").profiles()
+    assert {len(ways) for ways in needs.values()} == {1}

@@ -63,7 +63,7 @@ class DaskFrameRows(FrameRows):
             for part, rows, start in zip(self.parts, wanted, self._edges, strict=False)
             if len(rows)
         ]
-        taken = pd.concat(dask.compute(*parts) or [self.frame._meta]).set_axis(numbers)
+        taken = pd.concat(_computed(parts) or [self.frame._meta]).set_axis(numbers)
         # Joining parts that hold different categories forgets that they are categories.
         declared = self.frame._meta.select_dtypes("category")
         return taken.astype(dict.fromkeys(declared, "category")) if declared.shape[1] else taken
@@ -90,21 +90,30 @@ class DaskFrameRows(FrameRows):
     ) -> Iterator[Result]:
         # A lazy vector was made from these partitions, so it is already cut as they are.
         cut = [
-            np.ravel(v.to_delayed()) if is_lazy(v) else np.split(np.asarray(v), self._edges[1:-1])
+            np.ravel(v.to_delayed(optimize_graph=False))
+            if is_lazy(v)
+            else np.split(np.asarray(v), self._edges[1:-1])
             for v in vectors
         ]
         job, numbers = as_node(function), range(len(self.parts))
         tasks = [dask.delayed(_call)(job, *a) for a in zip(numbers, self.parts, *cut, strict=True)]
-        yield from dask.compute(*tasks) if together else (task.compute() for task in tasks)
+        for batch in [tasks] if together else [[task] for task in tasks]:
+            yield from _computed(batch)
 
     @property
     def _edges(self) -> Array:
-        self._lengths = self._lengths or dask.compute(*self._each(len))
+        self._lengths = self._lengths or _computed(self._each(len))
         return np.cumsum([0, *self._lengths])
 
     def _each(self, function: Callable[[pd.DataFrame], object]) -> list[Delayed]:
         job = as_node(function)
         return [dask.delayed(_call)(job, part) for part in self.parts]
+
+
+def _computed(tasks: Sequence[Delayed]) -> tuple:
+    """Fuse tasks as an array's are, since a scheduler must never see one key made in two ways."""
+    with dask.config.set(delayed_optimize=da.optimize):
+        return dask.compute(*tasks)
 
 
 def _call(job: Opaque, *arguments: object) -> object:
