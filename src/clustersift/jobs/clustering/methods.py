@@ -121,7 +121,8 @@ def _of_vectors(estimator: BaseEstimator, dataset: Dataset, space: str) -> Plan:
     settings = estimator.get_params()
     if isinstance(estimator, AutoClustering):
         estimator.set_params(space=space)
-        notes += [SPACE_NOTES[space]] if space in SPACE_NOTES else []
+        if told := SPACE_NOTES.get(space):
+            notes.append(told.replace("The columns", "Their numbers", 1) if vector else told)
     elif by_direction and "metric" in settings and settings.get("kernel") in (None, "neighbours"):
         estimator.set_params(metric="cosine")
         notes.append("Rows were compared by direction, with the cosine.")
