@@ -24,6 +24,7 @@ DAY = 86_400.0
 MISSING_LEVEL = "(missing)"
 RARE_LEVEL = "(rare values)"
 FEW_ROWS = 5  # a value that fewer rows hold could name one of them
+FEWEST_ROWS = 3  # a figure from fewer would give a row's own value away
 
 
 @dataclass(frozen=True)

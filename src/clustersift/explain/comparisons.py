@@ -1,13 +1,13 @@
 """Columns side by side across groups of rows: the heat map and the distributions, as numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
-from clustersift.explain.bins import MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
+from clustersift.explain.bins import FEWEST_ROWS, MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
 from clustersift.explain.clusters.profiles import typical_value
 from clustersift.explain.contrasts import Contrast, shares
 
@@ -61,11 +61,13 @@ class Distribution:
 def heat_rows(contrast: Contrast, labels: Array, weights: Array) -> list[HeatRow]:
     """Give a number's one row of the heat map, or a category's rows for its telling levels."""
     column, counts = contrast.column, contrast.counts
+    is_shown = _hide_their_rows(labels, len(counts))
     if column.kind != "category":
         groups = [labels == h for h in range(len(counts))] + [labels >= 0]
         *texts, overall = (column.text(typical_value(column, rows, weights)) for rows in groups)
         statistic = "mean" if column.averaged else "median"
-        return [HeatRow(column.name, None, statistic, tuple(texts), overall, tuple(contrast.lean))]
+        shown = _only(texts, is_shown)
+        return [HeatRow(column.name, None, statistic, shown, overall, tuple(contrast.lean))]
     own, others, everyone = shares(counts), shares(counts.sum(0) - counts), shares(counts.sum(0))
     named = [code for code, level in enumerate(column.levels) if level != MISSING_LEVEL]
     if len(named) == 2:  # one level tells the other
@@ -77,9 +79,9 @@ def heat_rows(contrast: Contrast, labels: Array, weights: Array) -> list[HeatRow
             column.name,
             column.levels[code],
             "share",
-            tuple(wording.percent(share) for share in own[:, code]),
+            _only(map(wording.percent, own[:, code]), is_shown),
             wording.percent(everyone[code]),
-            tuple((own - others)[:, code] * others.any(axis=1)),
+            tuple((own - others)[:, code] * others.any(axis=1) * is_shown),
         )
         for code in codes[:MAX_HEAT_LEVELS]
     ]
@@ -88,9 +90,11 @@ def heat_rows(contrast: Contrast, labels: Array, weights: Array) -> list[HeatRow
 def distribution(
     column: BinnedColumn, labels: Array, groups: Sequence[str], weights: Array
 ) -> Distribution:
-    """Describe a column in each group."""
+    """Describe a column in each group that has enough rows to hide any one of them."""
     levels, counts = column.levels, column.counts(labels, len(groups), weights)
     sizes = counts.sum(axis=1).round().astype(int)
+    is_shown = _hide_their_rows(labels, len(groups))
+    counts = counts * is_shown[:, None]
     if levels:
         shown = levels[: MAX_LEVELS - (len(levels) > MAX_LEVELS)]
         parts = shares(counts)[:, : len(shown)]
@@ -98,16 +102,25 @@ def distribution(
             parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
             shown += (OTHER if column.kind == "category" else MISSING_LEVEL,)
         return Distribution(column.name, tuple(groups), sizes, parts, shown)
-    known = ~np.isnan(column.values)
+    known = ~np.isnan(column.values) & is_shown[labels]
     values = np.full((len(groups), len(QUANTILES)), np.nan)
     for group in np.unique(labels[known]):
         rows = known & (labels == group)
         values[group] = _quantiles(column.values[rows], weights[rows])
-    medians = tuple(column.text(value) for value in values[:, 2])
+    medians = _only(map(column.text, values[:, 2]), is_shown)
     ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
     return Distribution(
         column.name, tuple(groups), sizes, values, (), medians, ends, column.kind == "date"
     )
+
+
+def _hide_their_rows(labels: Array, n_groups: int) -> Array:
+    """Mark the groups that are large enough for their figures to be no single row's cells."""
+    return np.bincount(labels, minlength=n_groups) >= FEWEST_ROWS
+
+
+def _only(texts: Iterable[str], is_shown: Array) -> tuple[str, ...]:
+    return tuple(text if shows else "" for text, shows in zip(texts, is_shown, strict=True))
 
 
 def _quantiles(values: Array, weights: Array) -> Array:

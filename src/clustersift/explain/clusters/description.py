@@ -10,11 +10,10 @@ from scipy.special import stdtr
 
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
-from clustersift.explain.bins import MISSING_LEVEL
+from clustersift.explain.bins import FEWEST_ROWS, MISSING_LEVEL
 from clustersift.explain.tallies import Amounts, Bands
 
 CHANCE = 0.05  # of even one false mark among all the figures
-FEWEST_ROWS = 3  # an average of fewer would give a row's own value away
 OTHER_LEVEL = "(other)"
 YES = ("1", "yes", "y")
 # Adding up such numbers means nothing.

@@ -1,19 +1,20 @@
 """What defines each cluster, in the file's own units, and a name made from that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
-from clustersift.explain.bins import BinnedColumn
+from clustersift.explain.bins import FEWEST_ROWS, BinnedColumn
 from clustersift.explain.clusters.names import best_claims, claim, distinct_names
 from clustersift.explain.contrasts import Contrast, shares
 
 N_TRAITS = 5
 N_NAME_CANDIDATES = 10
 MIN_STRENGTH = 0.15
+WITHHELD = "(withheld)"
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ def profile_clusters(
         # The columns of the name are always among the traits.
         kept = sorted(traits[h], key=lambda trait: trait.column not in columns)[:N_TRAITS]
         shown = tuple(trait for trait in traits[h] if trait in kept)
+        if sizes[h] < FEWEST_ROWS:
+            shown = tuple(replace(each, value=np.nan, value_text=WITHHELD) for each in shown)
+        if sizes.sum() - sizes[h] < FEWEST_ROWS:
+            shown = tuple(replace(each, others=np.nan, others_text=WITHHELD) for each in shown)
         profiles.append(Profile(h, int(sizes[h]), float(parts[h]), name, shown))
     return tuple(profiles)
 
@@ -90,6 +95,10 @@ def typical_value(column: BinnedColumn, rows: Array, weights: Array) -> float:
 
 def _defining(contrasts: Sequence[Contrast], cluster: int, n_rows: int) -> list[Contrast]:
     """Give the columns in which a cluster stands out most, best first."""
+    if n_rows < FEWEST_ROWS:  # a level would be a row's own cell
+        contrasts = [each for each in contrasts if each.direction[cluster] != "level"]
+    if not contrasts:
+        return []
 
     def evidence(each: Contrast) -> float:
         # A few rows always lie in some narrow range, and "middle" tells a reader least.

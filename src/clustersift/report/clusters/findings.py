@@ -3,7 +3,7 @@
 import math
 
 from clustersift.explain.clusters.explanation import ClusterExplanation
-from clustersift.explain.clusters.profiles import Profile, Trait
+from clustersift.explain.clusters.profiles import WITHHELD, Profile, Trait
 from clustersift.explain.clusters.rules import Rule, RuleTree
 from clustersift.explain.wording import percent, shortened
 from clustersift.report.findings import LONGEST_NAME, Findings, column_list
@@ -146,6 +146,7 @@ def against_others(trait: Trait) -> str:
 def typical_values(profile: Profile) -> str:
     """Give a cluster's first few typical amounts in one line."""
     amounts = [trait for trait in profile.traits if trait.statistic != "share"][:3]
+    amounts = [trait for trait in amounts if trait.value_text != WITHHELD]
     told = [f"{shortened(trait.label, LONGEST_NAME)}: {trait.value_text}" for trait in amounts]
     return f"Typical {' · '.join(told)}" if told else ""
 
