@@ -85,3 +85,44 @@ def test_merged_cells_are_filled_down(tmp_path):
     frame = pd.DataFrame({"sales": np.arange(60) * 7 % 13 + 0.5}, index)
     frame.to_excel(tmp_path / "t.xlsx")
     assert read_table(tmp_path / "t.xlsx").to_dict("list") == frame.reset_index().to_dict("list")
+
+
+SUMS = np.array([row.split(",")[1:] for row in ROWS], dtype=float).sum(axis=0)
+SUMMED = f"{SUMS[0]:.0f},{SUMS[1]}"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [*ROWS, f"All,{SUMMED}"],
+        [f"United States,{SUMMED}", *ROWS],
+        [*ROWS, f"Average,{SUMS[0] / 40},{SUMS[1] / 40}", f"Total,{SUMMED}"],
+        [*ROWS, f"Nord Ergebnis,{SUMMED}", f"Gesamtergebnis,{SUMMED}"],
+        [*ROWS, ",,", "Source: ONS, 2024,", "* p<0.05,,"],
+    ],
+)
+def test_totals_under_any_name_and_starred_footnotes_are_no_data(saved, rows):
+    assert read_table(saved(lines(HEADER, *rows)))["region"].tolist() == [
+        f"R{i}" for i in range(40)
+    ]
+
+
+def test_a_giant_is_no_total(saved):
+    assert len(read_table(saved(lines(HEADER, *ROWS, f"Giant,{SUMS[0]:.0f},9000")))) == 41
+
+
+def test_a_narrower_table_below_is_refused(saved):
+    with pytest.raises(ValueError, match="Line 43 looks like the header of another table"):
+        read_table(saved(lines(HEADER, *ROWS, "", "Day,Views", "1/1/24,5", "1/2/24,7")))
+
+
+@pytest.mark.parametrize(("write", "name"), [("to_csv", "t.csv"), ("to_excel", "t.xlsx")])
+def test_the_row_that_names_an_index_is_no_data(tmp_path, write, name):
+    columns = pd.MultiIndex.from_product([["sales", "units"], ["mean", "max"]])
+    stores = pd.Index([f"s{i}" for i in range(40)], name="store")
+    getattr(pd.DataFrame(np.arange(160).reshape(40, 4) / 8, stores, columns), write)(
+        tmp_path / name
+    )
+    frame = read_table(tmp_path / name)
+    assert list(frame)[:2] == ["store", "sales mean"]
+    assert frame["store"].tolist() == stores.tolist()

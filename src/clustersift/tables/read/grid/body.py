@@ -20,7 +20,9 @@ from clustersift.tables.read.grid.cells import (
     WORDS,
     cell_kind,
     column_kinds,
+    n_filled,
     row_at,
+    word_share,
 )
 from clustersift.tables.read.grid.layout import Layout
 from clustersift.tables.read.grid.totals import outer_total, subtotals
@@ -29,6 +31,7 @@ from clustersift.tables.wording import counted, listed, quoted
 
 _NUMBER = re.compile(r"-?[\d.,]*\d")
 _WORD = re.compile(r"[^\W\d]{2}")
+_REMARK = re.compile(rf"{_WORD.pattern}|^[*†].")
 _SENTENCE = re.compile(r"^[*#!(©]|:( |$)|( \S+){3}|^(end|page)\b|\brows?\b", re.IGNORECASE)
 _MOST_FOOTER_ROWS = 200
 
@@ -89,7 +92,8 @@ def find_body(
         raise InputError(
             f"The table has a header but no rows. If it has none, give {option('header_rows', 0)}."
         )
-    if layout.header is not None and (at := _other_header(columns, rows)) is not None:
+    at = _other_header(columns, rows) or _narrower_header(columns, rows, aside["empty row"])
+    if layout.header is not None and at is not None:
         raise InputError(
             f"{unit.capitalize()} {lines[at]} looks like the header of another table: "
             f"{listed(row_at(columns, at))}. Save each table by itself, or pick one with "
@@ -139,7 +143,7 @@ def _footnotes(columns: Sequence[Text], rows: Array, gaps: Array) -> Array:
         cells = [cell for cell in row if cell]
         if len(cells) == 2 and row[0].strip("[]().*").isdigit() and len(cells[1].split()) > 3:
             cells = cells[n_usual > 3 :]  # a numbered footnote
-        nearly_empty = 0 < len(cells) < min(3, n_usual) and _WORD.search(cells[0])
+        nearly_empty = 0 < len(cells) < min(3, n_usual) and _REMARK.search(cells[0])
         if not nearly_empty and not _has_words_for_numbers(row, usual):
             break
         sentences = sentences and bool(nearly_empty and _SENTENCE.search(cells[0]))
@@ -197,6 +201,18 @@ def _other_header(columns: Sequence[Text], rows: Array) -> int | None:
         own, below = row_at(columns, rows[at]), row_at(columns, rows[at + 1])
         words = {own[j].lower() for j in numeric if own[j][:1].isalpha()} - MISSING_AMOUNT
         if len(words) == len(numeric) and all(_NUMBER.fullmatch(below[j]) for j in numeric):
+            return int(rows[at])
+    return None
+
+
+def _narrower_header(columns: Sequence[Text], rows: Array, gaps: Array) -> int | None:
+    """Find words above numbers after a gap, in rows that fill fewer cells than the table's."""
+    width = n_filled(row_at(columns, rows[0]))
+    for at in np.flatnonzero(np.isin(rows[:-1] - 1, gaps))[:_MOST_FOOTER_ROWS]:
+        own, below = row_at(columns, rows[at]), row_at(columns, rows[at + 1])
+        are_words = all(cell_kind(cell) == WORDS for cell in own if cell)
+        is_narrower = 1 < n_filled(own) == n_filled(below) < width
+        if are_words and is_narrower and word_share(own, column_kinds([below])) == 1:
             return int(rows[at])
     return None
 

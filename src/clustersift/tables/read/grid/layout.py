@@ -79,10 +79,23 @@ def find_layout(head: Sequence[Row], options: ReadOptions, known: Sequence[str] 
     at = numbers[first : first + n_header]
     if len(at) > 1:
         notes.append(f"Took {len(at)} rows as the header. {option('header_rows')} changes that.")
-    names = header_names([head[i] for i in at])
+    names = plain = header_names([head[i] for i in at])
     if first and numbers[first - 1] == at[0] - 1:
         names = under_groups(names, head[at[0] - 1])
+    below = head[at[-1] + 1] if at[-1] < numbers[-1] else []
+    if (
+        options.header_rows is None
+        and (len(at) > 1 or names != plain)
+        and _names_index(below, names)
+    ):
+        names, at = header_names([names, below]), [*at, at[-1] + 1]
     return Layout(names, at[-1] + 1, notes, [head[i] for i in at])
+
+
+def _names_index(row: Row, names: Row) -> bool:
+    """Tell the row in which pandas names the index, below a header of several levels."""
+    filled = filled_places(row)
+    return bool(filled) and filled == [j for j, name in enumerate(names) if not name]
 
 
 def _uncommented(row: Row, data: Row) -> Row:
