@@ -171,3 +171,15 @@ def test_spss_gives_its_value_labels_and_their_order(tmp_path):
 def test_a_format_that_is_not_read_is_named(saved, start, name):
     with pytest.raises(ValueError, match=name):
         read_table(saved(start + bytes(40)))
+
+
+def test_an_enum_has_its_declared_order_as_a_number():
+    pl = pytest.importorskip("polars")
+    enum = pl.DataFrame({"size": pl.Series(list("LSM") * 5, dtype=pl.Enum(list("SML")))})
+    assert read_table(enum)["size"].cat.categories.tolist() == list("SML")
+    assert open_table(enum, roles={"size": "number"}).frame["size"][:3].tolist() == [3, 1, 2]
+
+
+def test_arff_text_keeps_its_line_breaks(saved):
+    arff = "@relation r\n@attribute a real\n@attribute s string\n@data\n1,'a\\nb'\n2,c\n"
+    assert read_table(saved(arff, "t.arff"))["s"][0] == "a\nb"

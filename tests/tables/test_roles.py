@@ -94,3 +94,9 @@ def test_wishes_override_roles(customers):
 def test_wrong_wishes_are_named(customers, wishes, said):
     with pytest.raises(ValueError, match=said):
         open_table(customers, **wishes)
+
+
+def test_a_counter_with_a_few_marked_cells_is_an_identifier():
+    cells = [f"{i}a" if i % 30 == 1 else str(i) for i in range(1, N + 1)]
+    table = open_table(pd.DataFrame({"x": SMALL, "line": cells}))
+    assert table.columns[1].role == "identifier"

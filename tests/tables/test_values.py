@@ -194,3 +194,14 @@ def test_a_frame_is_understood_and_left_unchanged():
     assert (typed["0"].max(), typed["0"].min(), typed["b"].sum()) == (79, 18, 112)
     assert typed.index.equals(frame.index)
     pd.testing.assert_frame_equal(frame, before)
+
+
+def test_a_rating_with_words_at_its_ends_is_a_number():
+    cells = ["0 - Not at all likely", "3", "7", "9", "10 - Extremely likely"] * 4
+    assert column(cells)[:5].tolist() == [0, 3, 7, 9, 10]
+    assert column(["1 - North", "2 - South", "3 - East", "99"] * 4)[0] == "1 - North"
+
+
+def test_sodium_and_a_declared_na_are_no_gaps():
+    assert column(["Na", "K", "Ca"] * 4).notna().all()
+    assert column(pd.Categorical(["NA", "Europe", "Asia"] * 4)).notna().all()

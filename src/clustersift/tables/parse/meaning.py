@@ -86,7 +86,7 @@ def understand(
         draft = first_look(name, cells[name], blank, kinds.get(name))
         may_be_scale = wished.get(name, NUMBER) == NUMBER and not (known or wishes.as_written)
         if may_be_scale and kind_of(draft.cells) == "O":
-            draft = as_scale(name, cells[name], blank[NUMBER]) or draft
+            draft = as_scale(name, cells[name], blank[NUMBER], name in wished) or draft
         draft.unused = wished.get(name) == IGNORED or bool(known)
         return draft
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import pyarrow.compute as pc
 
 from clustersift.errors import option
-from clustersift.tables.columns import NUMBER, Scale
+from clustersift.tables.columns import NUMBER, Scale, Spelling
+from clustersift.tables.parse.numbers import STEP_LABEL
 from clustersift.tables.parse.spellings import SURVEYED_CELLS, Draft
 from clustersift.tables.parse.values import kind_of
 from clustersift.tables.text import as_text, matching, spread
@@ -23,7 +24,10 @@ def spelling_notes(drafts: Sequence[Draft]) -> list[str]:
     ]
     ways = {
         "Read a comma as the decimal mark in {}.": [
-            d.name for d in amounts if d.spelling.decimal == ","
+            d.name for d in amounts if d.spelling.decimal == "," and not d.spelling.ticked
+        ],
+        "Left out the words after the ratings in {}.": [
+            d.name for d in worded if _holds(d, rf"\d{STEP_LABEL}$")
         ],
         "Read the numbers in {} without their sign or unit.": [
             d.name for d in amounts if d.spelling.unit
@@ -62,7 +66,7 @@ def stray_notes(drafts: Sequence[Draft]) -> list[str]:
     notes = [
         with_cells(
             f"In column {quoted(draft.name)}, {counted(len(draft.strays), 'cell')} held no "
-            f"{draft.spelling.kind} and counted as missing",
+            f"{_wanted(draft.spelling)} and counted as missing",
             draft.strays,
         )
         for draft in spoilt[:_MOST_COLUMNS]
@@ -70,6 +74,10 @@ def stray_notes(drafts: Sequence[Draft]) -> list[str]:
     if rest := spoilt[_MOST_COLUMNS:]:
         notes.append(f"So did cells in {listed(draft.name for draft in rest)}.")
     return notes
+
+
+def _wanted(spelling: Spelling) -> str:
+    return f"{spelling.kind} in {spelling.unit}" if spelling.unit else spelling.kind
 
 
 def merge_notes(gone: Mapping[str, list[str]]) -> list[str]:

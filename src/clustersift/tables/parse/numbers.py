@@ -28,12 +28,14 @@ _PROBE = 64
 
 _CURRENCY = r"(?:[A-Z]{1,2})?\p{Sc}|(?:EUR|USD|GBP|CHF|CAD|AUD|JPY|CNY|INR|SEK|NOK|DKK|Rs\.?|kr\.?)"
 _LETTER = "A-Za-z\u00c0-\u024f\u0370-\u04ff"  # the class of all letters compiles slowly
+STEP_LABEL = rf" [-=] [{_LETTER}][{_LETTER} ']+"  # as in "10 - Extremely likely"
 _PARTS = (
     rf"^'?(?P<bound>[<>]=?|[≤≥~]|) ?(?P<sign>[-+(]?) ?(?P<before>{_CURRENCY})? ?(?P<inner>[-+(]?)"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d{1,3})?"
     r"(?P<after> ?(?:[%‰°\p{Sc}][CF]?|kg|mg|g|lbs?|[kcm]?m|ml|ms|min|yrs?|kWh?)|[kKMBb]|[bm]n"
     rf"| [{_LETTER}][{_LETTER}/.]{{0,9}}[23]?|[元円])?(?P<last> ?\p{{Sc}})?"
-    r"(?P<close>[-)]?)(?P<more>\+|\*{1,3}|[†‡]| ?\[\w{1,2}\]| \([a-z]\))?$"
+    r"(?P<close>[-)]?)(?P<more>\+|\*{1,3}|[†‡]| ?\[\w{1,2}\]| \([a-z]\)|"
+    rf"{STEP_LABEL})?$"
 )
 _POWERS = {"k": 3, "thousand": 3, "lakh": 5, "crore": 7, "trillion": 12}
 _POWERS |= dict.fromkeys(["m", "mn", "mio", "mio.", "million", "millions"], 6)
@@ -106,7 +108,7 @@ def survey_numbers(sample: Text, spelling: Spelling) -> Survey:
         return Survey(False)
     numbers = _magnitudes(parts, ".")
     unit = _unit_of(parts, numbers, readable, counts)
-    if unit is None or _are_bands(parts, numbers, readable):
+    if unit is None or _are_bands(parts, numbers, readable) or _are_named(parts, readable):
         return Survey(False)
     marked = matching(parts["digits"], "[.,]")
     doubtful = by_point & by_comma & marked
@@ -160,6 +162,14 @@ def _are_bands(parts: Parts, numbers: Array, readable: Array) -> bool:
         return False
     bands = set(zip(parts["bound"].filter(readable).to_pylist(), numbers[readable], strict=True))
     return len(set(numbers[readable])) < max(len(bands), 3)
+
+
+def _are_named(parts: Parts, readable: Array) -> bool:
+    """Tell codes such as "1 - North" from a rating that has words only at some of its steps."""
+    is_labelled = matching(parts["bound"], STEP_LABEL)[readable]
+    return bool(
+        is_labelled.any() and np.count_nonzero(~is_labelled) < max(is_labelled.sum() - 1, 2)
+    )
 
 
 def _mostly(readable: Array, counts: Array) -> bool:

@@ -97,7 +97,8 @@ def _could_be_dates(profile: NumberSummary) -> bool:
 
 
 def _why_identifier(place: Place, numbers: Array, profile: NumberSummary) -> str | None:
-    all_differ = profile.n_distinct == len(numbers)
+    # A few cells such as 31a are no numbers, and leave gaps.
+    all_differ = profile.n_distinct == profile.n_filled >= 0.9 * len(numbers)
     if named_as_identifier(place) and (all_differ or profile.n_distinct > 2):
         return "its name says so"
     median = profile.quartiles[1]
@@ -134,6 +135,8 @@ def _counts_rows(place: Place, numbers: Array, profile: NumberSummary) -> bool:
     rows = np.arange(len(numbers)) if place.row_numbers is None else place.row_numbers
     if place.position == 0 and profile.lows[0] in (0, 1) and profile.highs[0] <= 1.1 * len(numbers):
         return True  # although rows were shuffled, or a few removed
+    is_filled = ~np.isnan(numbers)
+    numbers, rows = numbers[is_filled], rows[is_filled]
     start = numbers[0] - rows[0]
     from_round = 100 < start < 1e12 and np.log10(start - 1) % 1 == 0  # 101, 1001
     return (start in (0, 1) or from_round) and np.array_equal(numbers, rows + start)

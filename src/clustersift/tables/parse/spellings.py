@@ -78,20 +78,27 @@ def first_look(
     text = as_text(cells)
     if kind != TEXT and (draft := _as_amounts(name, text, blank, kind)):
         return draft
-    return Draft(name, text, _text_spelling(text, blank[TEXT]))
+    is_declared = isinstance(getattr(cells, "dtype", None), pd.CategoricalDtype)
+    return Draft(name, text, _text_spelling(text, blank[TEXT], is_declared))
 
 
 def _spell_dates(cells: CellColumn, blank: Spelling) -> bool:
     return survey_dates(spread(as_text(cells.dtype.categories), SURVEYED_CELLS), blank)[0]
 
 
-def as_scale(name: str, cells: CellColumn, blank: Spelling) -> Draft | None:
-    """Take an ordered category, or answers such as Never to Always, as the steps of a scale."""
+def as_scale(name: str, cells: CellColumn, blank: Spelling, is_asked: bool) -> Draft | None:
+    """Take an ordered category, or answers such as Never to Always, as the steps of a scale.
+
+    If a number `is_asked` for, so is a category whose values were declared in an order of their
+    own, as an Enum's may be.
+    """
     scale: Scale
     dtype = getattr(cells, "dtype", None)
     if is_nested(cells):
         return None
-    if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+    if isinstance(dtype, pd.CategoricalDtype) and (
+        dtype.ordered or (is_asked and not dtype.categories.is_monotonic_increasing)
+    ):
         words = as_text(dtype.categories)
         has_own_order = plain_numbers(words) is not None or dtype.categories.dtype.kind in "Mm"
         words = words.filter(~is_missing(words, blank))
@@ -189,15 +196,16 @@ def _are_codes(text: Text, numbers: Array) -> bool:
     return is_zero_padded(text, numbers)
 
 
-def _text_spelling(text: Text, blank: Spelling) -> Spelling:
-    """Keep NA among codes such as EU and ZA. Keep Aa apart from AA, and 3.10 from 3.1."""
+def _text_spelling(text: Text, blank: Spelling, is_declared: bool) -> Spelling:
+    """Keep NA if declared or among codes such as EU, and Na. Keep Aa from AA, and 3.10 from 3.1."""
     cells = {(cell or "").strip() for cell in pc.unique(spread(text, SURVEYED_CELLS)).to_pylist()}
     values = {cell for cell in cells if cell.lower() not in MISSING}
     pairs = [cell for cell in values if len(cell) == 2]
-    if all(cell.isalpha() and cell.isupper() and len(cell) <= 5 for cell in values):
-        regional = {"EU", "EMEA", "APAC", "LATAM"} & values or len(pairs) == len(values) > 1
-        if regional and "na" not in blank.missing_words:
-            return replace(blank, real_words=("na",))
+    are_codes = all(cell.isalpha() and cell.isupper() and len(cell) <= 5 for cell in values)
+    regional = {"EU", "EMEA", "APAC", "LATAM"} & values or len(pairs) == len(values) > 1
+    is_meant = (is_declared and "NA" in cells) or cells & {"NA", "Na", "na"} == {"Na"}
+    if (is_meant or (are_codes and regional)) and "na" not in blank.missing_words:
+        return replace(blank, real_words=("na",))
     if _has_twins(values) or (len(pairs) > 1 and all(map(_DOUBLED_LETTER.fullmatch, values))):
         return replace(blank, keep_case=True)
     return blank

@@ -21,6 +21,7 @@ from clustersift.tables.wording import quoted
 
 _FEW_CODES = 10
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 _ATTRIBUTE = re.compile(rf"(?im)^[ \t]*@attribute\s+({_QUOTED}|[^\s{{]+)[ \t]*(.*)")
 _CELL = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
@@ -58,7 +59,9 @@ def read_arff(data: bytes, options: ReadOptions) -> Cells:
 
 def _unquoted(cell: str) -> str:
     cell = cell.strip()
-    return re.sub(r"\\(.)", r"\1", cell[1:-1]) if re.fullmatch(_QUOTED, cell) else cell
+    if not re.fullmatch(_QUOTED, cell):
+        return cell
+    return re.sub(r"\\(.)", lambda at: _ESCAPES.get(at[1], at[1]), cell[1:-1])
 
 
 def _tokens(line: str) -> list[str]:
