@@ -284,3 +284,20 @@ def test_an_annotation_weighs_a_matrix(rng):
     assert select_columns(cells, "y", 1, weight="w").selected == ["2"]
     with pytest.raises(ValueError, match="negative in 60 rows"):
         select_columns(cells, "y", weight="bad")
+
+
+def test_one_mistyped_amount_does_not_swamp_the_scores(rng):
+    table = pd.DataFrame(rng.normal(size=(600, 4)), columns=list("abcd"))
+    table["y"] = 50 + 10 * table.a + 5 * rng.normal(size=600)
+    table.loc[0, "y"] = 50_000
+    result = select_columns(table, "y")
+    assert result.selected == ["a"]
+    assert result.score > 0.7
+    assert "'50000'" in " ".join(result.notes)
+
+
+def test_a_swing_within_chance_is_no_finding(rng):
+    table = pd.DataFrame(rng.normal(size=(2000, 4)), columns=list("abcd"))
+    result = select_columns(table.assign(y=table.a * table.b > 0), "y")
+    assert sorted(result.selected) == ["a", "b"]
+    assert "The share of rows" not in repr(result)

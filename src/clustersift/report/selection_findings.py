@@ -13,6 +13,7 @@ from clustersift.report.findings import Findings, column_list
 from clustersift.tables.wording import counted
 
 SAME_SCORE, NEAR_SCORE = 0.01, 0.04
+SURE_SWING = 3  # standard errors
 METRICS = {
     "balanced accuracy": (
         "Balanced accuracy is the share of each class predicted rightly, averaged over classes."
@@ -75,6 +76,11 @@ def _swing_sentence(found: Distribution, column: str) -> str:
     if len(large) < 2 or texts[large[0]] == texts[large[-1]]:
         return ""
     (low, high), groups = (large[0], large[-1]), found.groups
+    rows = found.values
+    spreads = np.sqrt(rows.prod(axis=1)) if found.is_rate else rows[:, 3] - rows[:, 1]
+    errors = spreads[[low, high]] / np.sqrt(found.sizes[[low, high]])
+    if values[high] - values[low] < SURE_SWING * np.hypot(*errors):
+        return ""  # the column acts with another, or only in a few rows
     what = f"The median of {found.column}"
     if found.is_rate:
         what = f"The share of rows with {found.column} = {found.levels[1]}"

@@ -26,12 +26,14 @@ from clustersift.jobs.selecting.checks import Reselector
 from clustersift.jobs.selecting.guides import Guides
 from clustersift.measures.scaling import Standardised
 from clustersift.measures.validation.folds import stray_classes
+from clustersift.measures.wild import Ends
 from clustersift.report.terminal import selection_text
 from clustersift.selection.base import Selector
 from clustersift.tables.columns import CATEGORY, NUMBER
-from clustersift.tables.wording import counted, listed, quoted
+from clustersift.tables.wording import counted, listed, quoted, with_cells
 
 SAMPLE_ROWS = 10_000
+FAR_GAP = 4  # times the other values' range, which a long tail seldom leaps
 WIDE_SAMPLE_ROWS = 3_000  # scoring all columns of a wide table takes a rows-by-rows matrix
 
 
@@ -52,7 +54,31 @@ class Fit:
 
     @property
     def notes(self) -> list[str]:
-        """Name the classes that are too small to count."""
+        """Say which values of the target do not count as they are."""
+        return self._stray_notes() if self.has_classes else self._far_notes()
+
+    @cached_property
+    def scored_range(self) -> Array:
+        """What a numeric target is pulled in to, as one slipped digit would swamp every score."""
+        if self.selector.estimator is not None or self.selector.scoring is not None:
+            return np.array([-np.inf, np.inf])  # the user's own score sees the values as they are
+        ends = Ends.of_sorted(np.sort(self._amounts)[None], np.array([len(self._amounts)]))
+        return ends.tame_range(FAR_GAP)[:, 0]
+
+    @cached_property
+    def _amounts(self) -> Array:
+        return np.asarray(self.rows.sampled_column(str(self.guides.target)), float)
+
+    def _far_notes(self) -> list[str]:
+        if self.guides.target is None:
+            return []
+        far = self._amounts[self._amounts != np.clip(self._amounts, *self.scored_range)]
+        values = f"{counted(len(far), 'value')} of {quoted(self.guides.target)}"
+        gist = f"For the scores, pulled in {values} far beyond all others"
+        note = with_cells(gist, map("{:.10g}".format, far), " Check for a typing error.")
+        return [note] if len(far) else []
+
+    def _stray_notes(self) -> list[str]:
         strays = getattr(self.selector, "stray_classes_", [])
         if not len(strays):
             return []
@@ -118,7 +144,9 @@ class SelectionResult(Result):
             column = self._column(data, numbers, self.target)
             y = sample.labels
             if not fit.has_classes:
-                y = Standardised.of(column.values[:, None]).pick([0])[:, 0]
+                y = Standardised.of(np.clip(column.values, *fit.scored_range)[:, None]).pick([0])[
+                    :, 0
+                ]
             target = SampledTarget(column, y, stands_for)
             scale = fit.rows.n_rows / data.n_rows
             whole_column = partial(self._column, data, rows)
