@@ -88,4 +88,5 @@ def test_training_rows_without_values_get_no_cluster_either(method, lazy):
     assert result.explanation.sizes.tolist() == np.bincount(labels[~empty]).tolist()
     assert all(labels[row.row] == 1 for row in result.explanation.typical_rows[1])
     assert f"no cluster (-1) to {empty.sum()} rows" in " ".join(result.notes)
+    assert not np.asarray(result.unusual)[empty].any()
     assert f"The {(~empty).sum()} rows" in result.html

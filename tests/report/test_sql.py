@@ -64,7 +64,7 @@ def test_the_sql_gives_the_agreement_that_it_states(kind):
     stated = float(re.search(r"on ([\d.]+)% of rows", result.sql)[1])
     lite, duck = in_both_databases(frame, result.sql)
     np.testing.assert_array_equal(lite, duck)
-    agreement = np.mean((lite == result.labels)[tree.held_out])
+    agreement = np.mean((lite == result.labels)[result.explanation.sampled_rows[tree.held_out]])
     assert agreement == pytest.approx(tree.agreement)
     assert 70 < stated <= 100 * agreement + 1e-9 < stated + 0.1
 
@@ -79,7 +79,9 @@ def test_one_cluster_has_sql_too():
 def test_the_sql_runs_on_a_file_as_duckdb_reads_it(tmp_path, yes, no):
     rng = np.random.default_rng(0)
     said = rng.choice([yes, no, ""], N_ROWS)
-    frame = pd.DataFrame({"said": said, "again": said, "x": rng.normal(size=N_ROWS)})
+    frame = pd.DataFrame(
+        {"said": said, "again": np.where(said == "", no, said), "x": rng.normal(size=N_ROWS)}
+    )
     frame.to_csv(tmp_path / "t.csv", index=False)
     result = cluster_table(tmp_path / "t.csv", len({yes, no, ""}), method="kmeans", ignore="x")
     with duckdb.connect() as duck:

@@ -26,7 +26,7 @@ TEXT_DTYPE = pd.StringDtype("pyarrow_numpy") if _OLD_PANDAS else pd.StringDtype(
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "n.a", "nan", "-nan", "nat", "<na>", "null", "(null)", "\\n", "?"}
     | {".", "..", "...", "--", "---", "\u2013", "\u2014", "(blank)", "#n/a", "#na", "#nv"}
-    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#spill!", "#calc!"}
 )
 # These can be categories, but never numbers or dates.
 MISSING_AMOUNT = MISSING | {"-", "none", "nil", "missing", "unknown", "nd", "n.d.", "n/d", "*", ":"}

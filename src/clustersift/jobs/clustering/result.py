@@ -118,7 +118,8 @@ class ClusterResult(Result):
         if empty:
             sample = sample._replace(rows=empty.in_table(sample.rows))
         if weights := self._job.weights:
-            sums = label_counts(labels, self.n_clusters, self._fitter.weights)
+            fitted = empty.left_out_of(weights.values) if empty else weights.values
+            sums = label_counts(labels, self.n_clusters, fitted)
             sample = WeightedStrata.of(sample, entries(weights.values, sample.rows), sums)
         kind, matrix = self._job.plan.kind, rows.take(sample.rows)
         table, identifiers = self._dataset.shown(sample.rows)

@@ -14,7 +14,7 @@ from clustersift.engine.arrays import Array, Block, Frame, PathLike, PerRow
 from clustersift.engine.frames import frame_rows
 from clustersift.engine.rows import Rows
 from clustersift.engine.sampling import affordable_rows, uniform_rows
-from clustersift.engine.vectors import coded, label_counts
+from clustersift.engine.vectors import coded, entries, label_counts
 from clustersift.explain.clusters.description import Description
 from clustersift.explain.clusters.drift import Drift, Movement, column_drifts, share_marks
 from clustersift.explain.contrasts import shares
@@ -90,7 +90,8 @@ class AssignedRows:
     def unusual(self) -> PerRow:
         """Whether each row fits no cluster. A format 1 model cannot tell, and marks none."""
         bar = self.model.unusual_above
-        return self._assessment[:, 1] > (np.inf if bar is None else bar)
+        is_far = self._assessment[:, 1] > (np.inf if bar is None else bar)
+        return is_far & np.greater_equal(self.labels, 0)
 
     @cached_property
     def sizes(self) -> Array:
@@ -234,11 +235,12 @@ class AssignedRows:
     def _unusual_note(self) -> list[str]:
         if self.model.unusual_above is None:
             return []
-        sample = self.rows.take(
-            uniform_rows(self.rows.n_rows, affordable_rows(ASSESSED_ROWS, self.rows.row_length))
-        )
-        share = np.mean(self.model.assigner.assess(sample)[:, 1] > self.model.unusual_above)
-        return [unusual_sentence(float(share), sample.shape[0], self.rows.n_rows)] if share else []
+        rows = uniform_rows(self.rows.n_rows, affordable_rows(ASSESSED_ROWS, self.rows.row_length))
+        is_far = self.model.assigner.assess(self.rows.take(rows))[:, 1] > self.model.unusual_above
+        if is_far.any():  # lazy labels take a pass
+            is_far &= entries(self.labels, rows) >= 0
+        share = float(is_far.mean())
+        return [unusual_sentence(share, len(rows), self.rows.n_rows)] if share else []
 
 
 def _from_one(labels: Array) -> Array:
