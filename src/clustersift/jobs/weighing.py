@@ -35,7 +35,7 @@ def weights_of(dataset: Dataset) -> Weights | None:
     assert table is not None  # a matrix has its weight beside it
     values = table.rows.matrix(partial(_as_matrix, name), 1)[:, 0]
     idle = f"{counted(int(n_zero), 'row')} with a weight that is 0 or empty"
-    notes = [f"Gave a cluster to {idle}, but no say in the fit or the shares."] * bool(n_zero)
+    notes = [f"Kept {idle}, with no say in the fit or the shares."] * bool(n_zero)
     return Weights(column, values, total / (dataset.n_rows - n_zero), total**2 / squares, notes)
 
 

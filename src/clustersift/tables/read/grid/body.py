@@ -96,8 +96,8 @@ def find_body(
     if layout.header is not None and at is not None:
         raise InputError(
             f"{unit.capitalize()} {lines[at]} looks like the header of another table: "
-            f"{listed(row_at(columns, at))}. Save each table by itself, or pick one with "
-            f"{option('skip_rows')} or {option('footer_rows')}."
+            f"{listed(filter(None, row_at(columns, at)))}. Save each table by itself, or pick one "
+            f"with {option('skip_rows')} or {option('footer_rows')}."
         )
     named, more = _real_columns(columns, rows, layout.header)
     return Body(rows, named, notes + more)
