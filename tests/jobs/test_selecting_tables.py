@@ -255,8 +255,8 @@ def test_a_report_is_made_when_transformers_give_frames(rng):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        ({"w": -1.0}, {"weight": "w"}, "must not be negative"),
-        ({"w": 0}, {"weight": "w"}, "above 0"),
+        ({"w": -1.0}, {"weight": "w"}, "is negative in"),
+        ({"w": 0}, {"weight": "w"}, "0 or empty in every row"),
         ({"w": np.nan}, {"weight": "w"}, "weight 'w'"),
         ({}, {"weight": "plan"}, "must hold numbers"),
         ({}, {"weight": "calls", "time": "calls"}, "both the weight and the time"),
@@ -270,3 +270,34 @@ def test_a_report_is_made_when_transformers_give_frames(rng):
 def test_bad_weights_and_times_are_named(rng, change, options, message):
     with pytest.raises(InputError, match=message):
         select_columns(churn(rng, 60).assign(**change), **{"target": "left"} | options)
+
+
+def test_the_weight_is_not_called_an_identifier(rng):
+    table = pd.DataFrame(rng.uniform(size=(60, 3)), columns=["a", "w", "y"])
+    assert "identifier" not in " ".join(select_columns(table, "y", weight="w").notes)
+
+
+def test_an_annotation_weighs_a_matrix(rng):
+    anndata = pytest.importorskip("anndata")
+    cells = anndata.AnnData(rng.normal(size=(60, 4)))
+    cells.obs = cells.obs.assign(y=cells.X[:, 2] > 0, w=rng.uniform(size=60), bad=-1.0)
+    assert select_columns(cells, "y", 1, weight="w").selected == ["2"]
+    with pytest.raises(ValueError, match="negative in 60 rows"):
+        select_columns(cells, "y", weight="bad")
+
+
+def test_one_mistyped_amount_does_not_swamp_the_scores(rng):
+    table = pd.DataFrame(rng.normal(size=(600, 4)), columns=list("abcd"))
+    table["y"] = 50 + 10 * table.a + 5 * rng.normal(size=600)
+    table.loc[0, "y"] = 50_000
+    result = select_columns(table, "y")
+    assert result.selected == ["a"]
+    assert result.score > 0.7
+    assert "'50000'" in " ".join(result.notes)
+
+
+def test_a_swing_within_chance_is_no_finding(rng):
+    table = pd.DataFrame(rng.normal(size=(2000, 4)), columns=list("abcd"))
+    result = select_columns(table.assign(y=table.a * table.b > 0), "y")
+    assert sorted(result.selected) == ["a", "b"]
+    assert "The share of rows" not in repr(result)
