@@ -171,3 +171,14 @@ def test_a_model_keeps_only_coarse_shares_and_finds_only_real_drift(tmp_path):
     later = later.assign(Balance=later.Balance + 60, Region=later.Region.str.upper())
     columns = model.apply(later.rename(columns=str.lower)).drift.columns
     assert [each.column for each in columns if each.drifted] == ["Balance"]
+
+
+def test_an_earlier_output_is_clustered_as_its_input_was(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 3))).add_prefix("x")
+    cluster_table(table, 2).write(tmp_path / "first.parquet", clarity=True)
+    again = cluster_table(tmp_path / "first.parquet", 3)
+    assert np.array_equal(again.labels, cluster_table(table, 3).labels)
+    assert "an earlier result" in " ".join(again.notes)
+    assert (
+        "cluster" in cluster_table(tmp_path / "first.parquet", 3, use="*").to_dict()["columns_used"]
+    )

@@ -149,3 +149,18 @@ def test_a_given_k_is_fitted_once(monkeypatch):
     monkeypatch.setattr(GlobalKMeans, "fit", lambda *given: fits.append(1) or fit(*given))
     cluster_table(make_blobs(random_state=0)[0], 3, method="kmeans")
     assert len(fits) == 1
+
+
+def test_a_frame_around_blocks_is_one_cluster_though_a_mixture_tiles_it():
+    rng = np.random.default_rng(0)
+    square = rng.uniform(-10, 10, (12_000, 2))
+    frame = square[np.abs(square).max(axis=1) > 9.2]
+    blocks = [rng.uniform(-2.5, 2.5, (250, 2)) + np.array([a, b]) for a in (-4, 4) for b in (-4, 4)]
+    result = cluster_table(np.vstack([frame, *blocks]))
+    assert ari(np.repeat(range(5), [len(frame), *[250] * 4]), result.labels) > 0.99
+    assert result.grouped
+
+
+def test_the_values_of_one_category_are_no_groups():
+    table = pd.DataFrame({"colour": np.random.default_rng(0).choice(list("abcd"), 300)})
+    assert not cluster_table(table).grouped

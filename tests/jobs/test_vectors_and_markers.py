@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_rand_score
 
 from clustersift import cluster_table, load
@@ -200,3 +201,12 @@ def test_a_matrix_of_words_is_told_by_their_shares():
     assert (int(first["column"]) < 10, first["statistic"]) == (True, "share")
     assert "What defines" in result.html
     assert "Rule:" not in result.html
+
+
+def test_pixels_are_vectors_though_a_corner_has_two_values(tmp_path):
+    pixels, digits = load_digits(return_X_y=True)
+    result = cluster_table(pixels, 10)
+    assert result.estimator.space == "vectors"
+    assert adjusted_rand_score(digits, result.labels) > 0.75
+    result.save(tmp_path / "model")
+    assert np.array_equal(load(tmp_path / "model").predict(pixels), result.labels)

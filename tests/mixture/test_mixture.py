@@ -153,3 +153,12 @@ def test_a_table_too_wide_for_covariances_gets_a_smaller_model(gap_share):
 def test_wrong_categories_are_named(places, message):
     with pytest.raises(InputError, match=message):
         GlobalMixture(2, categorical=places).fit(make_blobs(random_state=0)[0])
+
+
+def test_a_mixed_frame_keeps_its_names():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"size": rng.normal(size=60), "kind": rng.choice(list("abc"), 60)})
+    model = GlobalMixture(2).fit(frame.assign(same="x"))
+    assert list(model.feature_names_in_) == ["size", "kind", "same"]
+    assert model.n_features_in_ == 3
+    assert np.array_equal(model.predict(frame.assign(same="x")), model.labels_)

@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from clustersift.engine.arrays import MatrixLike, PerRow, Seed
-from clustersift.engine.inputs import column_names, new_rows
+from clustersift.engine.arrays import MatrixLike, Names, PerRow, Seed
+from clustersift.engine.inputs import as_rows, column_names, new_rows
 from clustersift.engine.parameters import check_choice, check_real, check_whole, generator
 from clustersift.engine.rows import Rows
 from clustersift.engine.threads import serial_blas
@@ -109,7 +109,8 @@ class GlobalMixture(Clusterer):
         check_real("tol", self.tol, 0)
         rng = generator(self.random_state)
         self.preparer_ = preparer_for(X, self.categorical, self.n_jobs)
-        rows, _ = self._training_rows(self._coded(X), allow_nan=True)
+        coded = X if self.preparer_ is None else self.preparer_.transform(X)
+        rows, _ = self._training_rows(coded, allow_nan=True)
         if rows.is_sparse:
             raise InputError(
                 "GlobalMixture takes no sparse matrix. Make it dense, or use cluster_table."
@@ -117,6 +118,8 @@ class GlobalMixture(Clusterer):
         categorical = self.categorical
         if self.preparer_ is not None:
             categorical = self.preparer_.recipe_.categorical.tolist()
+            self.feature_names_in_ = np.array([c.name for c in self.preparer_.columns_], object)
+            self.n_features_in_ = len(self.feature_names_in_)
         weights = row_weights(sample_weight, rows)
         most = self.max_clusters if isinstance(self.n_clusters, str) else self.n_clusters
         size, n_levels = max(SAMPLE_ROWS, ROWS_PER_CLUSTER * most), level_counts(rows, categorical)
@@ -143,12 +146,13 @@ class GlobalMixture(Clusterer):
 
     def predict(self, X: MatrixLike) -> PerRow:
         """Give each row's likeliest cluster. The result is lazy if X is."""
-        return super().predict(self._coded(X))
+        rows, names = self._new_rows(X)
+        return self.assigner_.predict(rows, names)
 
     def predict_proba(self, X: MatrixLike) -> PerRow:
         """Give each row's probability of each cluster."""
-        rows = new_rows(self, self._coded(X))
-        return self.assigner_.memberships(rows, column_names(self))
+        rows, names = self._new_rows(X)
+        return self.assigner_.memberships(rows, names)
 
     def transform(self, X: MatrixLike) -> PerRow:
         """As `predict_proba`, for a pipeline."""
@@ -156,8 +160,8 @@ class GlobalMixture(Clusterer):
 
     def score_samples(self, X: MatrixLike) -> PerRow:
         """Give the log-likelihood of each row's known cells, in the columns' own units."""
-        rows = new_rows(self, self._coded(X))
-        return self.assigner_.log_likelihoods(rows, column_names(self))
+        rows, names = self._new_rows(X)
+        return self.assigner_.log_likelihoods(rows, names)
 
     def score(
         self, X: MatrixLike, y: object = None, sample_weight: MatrixLike | None = None
@@ -182,9 +186,11 @@ class GlobalMixture(Clusterer):
         state = super().__getstate__()
         return state | {"_search": None} if "_search" in state else state
 
-    def _coded(self, X: MatrixLike) -> MatrixLike:
-        preparer = getattr(self, "preparer_", None)
-        return X if preparer is None else preparer.transform(X)
+    def _new_rows(self, X: MatrixLike) -> tuple[Rows, Names]:
+        check_is_fitted(self)
+        if self.preparer_ is None:
+            return new_rows(self, X), column_names(self)
+        return as_rows(self.preparer_.transform(X), self.n_jobs), self.preparer_.recipe_.names
 
     def _fit_at(self, n_clusters: int) -> None:
         if self._search is None:

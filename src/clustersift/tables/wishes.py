@@ -1,7 +1,9 @@
 """What the caller has settled about columns: their roles, and which to use and to describe."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 
 from msgspec.structs import replace
 
@@ -22,6 +24,8 @@ from clustersift.tables.columns import (
 from clustersift.tables.names import picked, positions
 from clustersift.tables.parse.vectors import SHORTEST_VECTOR
 from clustersift.tables.wording import listed, quoted
+
+_ADDED = re.compile(r"(cluster|cluster_name|previous_cluster|clarity|unusual)(_\d+)?")
 
 
 @dataclass(frozen=True)
@@ -76,9 +80,11 @@ class Wishes:
         use = _suitable(self.use, columns, "used", usable)
         if self.for_clustering and lengths:
             use = _with_vectors(use, columns, lengths)
-        if not use and not self.describe:
-            return tuple(columns)
         shown = _suitable(self.describe or (), columns, "described", (NUMBER, CATEGORY, DATE))
+        if self.for_clustering and not use:
+            shown |= {c.name for c in earlier_clusters(columns) if c.used} - set(self.roles)
+        if not use and not shown:
+            return tuple(columns)
 
         def marked(column: Column) -> Column:
             if column.role == VECTOR:
@@ -94,6 +100,13 @@ class Wishes:
                 f"{option('use')}."
             )
         return found
+
+
+def earlier_clusters(columns: Sequence[Column]) -> Sequence[Column]:
+    """Give the last columns if a job added them, since they would steer a fit to its old answer."""
+    ours = list(takewhile(lambda column: _ADDED.fullmatch(column.name), reversed(columns)))[::-1]
+    added = list(dropwhile(lambda column: column.name != "cluster", ours))
+    return added if any(column.used for column in columns[: len(columns) - len(added)]) else []
 
 
 def _with_vectors(use: set[str], columns: Sequence[Column], lengths: Mapping[str, int]) -> set[str]:

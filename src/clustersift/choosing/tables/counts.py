@@ -39,7 +39,8 @@ def count_scores(judge: Judge, most: int) -> dict[int, float]:
             scores = gaps
     best = max(scores, key=scores.__getitem__, default=1)
     # Where groups nest, the finer level wins if it is real throughout.
-    if likeliest > best and _share_apart(judge, path[likeliest].labels) >= MOSTLY:
+    is_real = likeliest > best and _share_apart(judge, path[likeliest].labels) >= MOSTLY
+    if is_real and judge.winner(likeliest).cut is None:  # else the mixture only tiles a shape
         scores[likeliest] = max(scores.values()) + 0.01
     return scores
 

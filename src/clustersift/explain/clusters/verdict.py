@@ -30,9 +30,17 @@ class Verdict:
     ) -> "Verdict":
         """Judge clusters by the checks' findings, and by the columns of the labelled sample."""
         distinct = apart & ~(stability < DISSOLVED)
-        told = sorted(((_share_told(each, labels), each.name) for each in columns), reverse=True)
-        alone = len(told) > 1 and told[0][0] >= TELLS_ALL and told[1][0] < TELLS_LITTLE
-        return cls(tuple(np.flatnonzero(distinct).tolist()), told[0][1] if alone else None)
+        deciding = _deciding_column(columns, labels)
+        if deciding is not None and deciding.kind == "category":
+            distinct[:] = False  # any category's values stand apart
+        name = deciding.name if deciding is not None and len(columns) > 1 else None
+        return cls(tuple(np.flatnonzero(distinct).tolist()), name)
+
+
+def _deciding_column(columns: Sequence[BinnedColumn], labels: Array) -> BinnedColumn | None:
+    told = np.array([_share_told(each, labels) for each in columns])
+    is_alone = np.count_nonzero(told >= TELLS_LITTLE) == 1 and told.max() >= TELLS_ALL
+    return columns[int(told.argmax())] if is_alone else None
 
 
 def _share_told(column: BinnedColumn, labels: Array) -> float:

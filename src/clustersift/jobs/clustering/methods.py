@@ -15,6 +15,7 @@ from clustersift.jobs.clustering.wide import (
     family_alone,
     meaning_of,
     wide_values,
+    with_flags_as_numbers,
     with_text_described,
 )
 from clustersift.jobs.dataset import Dataset, Prepared
@@ -140,7 +141,8 @@ def _of_wide(
 ) -> Plan | None:
     """Plan for many columns of one kind: a numbered family of them, or else all that are used."""
     family = None if use else family_alone(dataset, describe is None)
-    for candidate, notes in filter(None, [family, (dataset, [])]):
+    for each, notes in filter(None, [family, (dataset, [])]):
+        candidate = with_flags_as_numbers(each)
         if found := wide_values(candidate, space, estimator.n_jobs):
             prepared, space = found
             estimator.set_params(space=space)

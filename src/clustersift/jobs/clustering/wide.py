@@ -13,6 +13,7 @@ from clustersift.errors import InputError, option
 from clustersift.jobs.dataset import Dataset, FrameData, Prepared, TableLike
 from clustersift.tables.columns import NUMBER, TEXT, Column
 from clustersift.tables.frames import is_nested
+from clustersift.tables.parse.roles import TWO_VALUES
 from clustersift.tables.parse.vectors import numbered_family
 from clustersift.tables.prepare.preparer import TablePreparer
 from clustersift.tables.read.matrices import as_matrix
@@ -20,6 +21,7 @@ from clustersift.tables.wording import listed, quoted
 
 RECOGNISED_ROWS, FEWEST_RECOGNISED_ROWS = 2000, 200
 LARGE_CELLS = 2**24
+MOST_FLAG_SHARE = 0.1
 MOST_BESIDE = 30  # more columns beside a numbered family are a table of their own
 
 
@@ -50,6 +52,14 @@ def wide_values(dataset: Dataset, space: str, n_jobs: int | None) -> tuple[Prepa
     if space == "auto":
         space = recognise(_sample(prepared.matrix, RECOGNISED_ROWS))
     return None if space == "table" else (prepared, space)
+
+
+def with_flags_as_numbers(dataset: Dataset) -> Dataset:
+    """Take a few columns of two values among many numbers as numbers, as a corner pixel is."""
+    flags = [c for c in dataset.used if c.reason == TWO_VALUES]
+    if not 0 < len(flags) <= MOST_FLAG_SHARE * len(dataset.used):
+        return dataset
+    return dataset.with_columns([replace(column, role=NUMBER) for column in flags])
 
 
 def family_alone(dataset: Dataset, describes_rest: bool) -> tuple[Dataset, list[str]] | None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from clustersift.engine.arrays import Array, Frame, PerRow
 from clustersift.engine.frames import FrameRows, Result
+from clustersift.errors import option
 from clustersift.explain.bins import ShownTable
 from clustersift.jobs.dataset.base import Dataset, Prepared
 from clustersift.tables.columns import (
@@ -25,7 +26,8 @@ from clustersift.tables.frames import assembled
 from clustersift.tables.parse.roles import repeated_identifier
 from clustersift.tables.prepare.recipe import Recipe
 from clustersift.tables.table import Cells, Table
-from clustersift.tables.wording import joined, quoted
+from clustersift.tables.wishes import earlier_clusters
+from clustersift.tables.wording import joined, listed, quoted
 
 if TYPE_CHECKING:
     from clustersift.tables.prepare.preparer import TablePreparer
@@ -98,6 +100,11 @@ class FrameData(Dataset):
         aside = [c for c in self.columns if c.role in _SET_ASIDE and not (c.used or c.described)]
         names = joined([f"{quoted(c.name)} ({c.role})" for c in aside], 8)
         notes = [f"Set aside {names}."] * bool(aside)
+        if earlier := [c.name for c in earlier_clusters(self.columns) if c.left_out]:
+            notes.append(
+                f"Took {listed(earlier)} for an earlier result, which is left out of the fit. "
+                f"{option('use', '*')} fits on all."
+            )
         if not self.names_with(TARGET):
             notes += repeated_identifier(self.columns, len(self.table.sample))
         return notes + list(prepared.preparer.notes_ if prepared and prepared.preparer else ())

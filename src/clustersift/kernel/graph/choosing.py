@@ -10,7 +10,7 @@ from clustersift.measures.separation import has_groups
 
 FEW_CLUSTERS = 3  # kernels reach as far as they would for so many clusters
 LOOK_AHEAD = 30  # k is scored at least this far, to tell whether `max_clusters` is too low
-COHESION_POWER = 0.08
+COHESION_POWER = 0.12
 PLAIN_RATIO = 0.05  # a partition as clear as this stands, however many pieces it has
 RESOLUTION = 0.4  # of the modularity by which k is chosen; at 1 it cuts groups into parts
 BULK = 0.9
@@ -47,7 +47,7 @@ def choose_count(
 def eigengap_score(trial: WidthTrial, n_clusters: int) -> float:
     """Of two clear partitions, prefer the one whose clusters are harder to split again."""
     cohesion = min(trial.spectrum.eigenvalues[n_clusters], 1)
-    return float((1 - trial.gap_ratio) * cohesion**COHESION_POWER)
+    return float((1 - np.sqrt(trial.gap_ratio)) * cohesion**COHESION_POWER)
 
 
 def _is_plain(trial: WidthTrial, n_clusters: int, copies: Array) -> bool:

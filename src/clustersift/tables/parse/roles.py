@@ -17,6 +17,8 @@ from clustersift.tables.wording import counted, quoted
 MOST_LEVELS = 50  # a category's rarer values get no 0/1 column
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_]+|#")
+TWO_VALUES = "it has two values"
+
 _THING = (
     "account|acct|animal|applicant|application|article|booking|card|case|claim|client|contract|cust"
     "|customer|device|emp|employee|hospital|household|individual|invoice|item|kunden|listing|loan"
@@ -84,7 +86,7 @@ def number_role(place: Place, numbers: Array, profile: NumberSummary) -> tuple[s
         return IDENTIFIER, reason
     if not place.in_matrix and profile.n_filled >= 3 * profile.n_distinct:
         if profile.n_distinct == 2:
-            return CATEGORY, "it has two values"
+            return CATEGORY, TWO_VALUES
         if profile.n_distinct <= MOST_LEVELS and _CODED.search(words):
             return CATEGORY, f"its name suggests that its {profile.n_distinct} numbers are codes"
     return NUMBER, "it holds whole numbers"
