@@ -157,3 +157,40 @@ def test_rows_off_every_topic_are_the_least_clear(method):
     X[:10] = np.random.default_rng(0).normal(size=(10, 96))
     clarity = cluster_table(X / np.linalg.norm(X, axis=1, keepdims=True), 5, method=method).clarity
     assert set(np.argsort(clarity)[:10]) == set(range(10))
+
+
+@pytest.mark.parametrize("k", [3, "auto"])
+def test_a_large_group_is_not_halved_to_join_two_small_ones(k):
+    rng = np.random.default_rng(0)
+    truth = np.repeat([0, 1, 2], [2850, 120, 30])
+    centres = np.array([[0.0] * 8, [5.0] * 8, [5.0] * 4 + [11.0] * 4])
+    result = cluster_table(centres[truth] + rng.normal(size=(3000, 8)), k)
+    assert np.array_equal(result.labels, truth)
+
+
+@pytest.mark.parametrize("k", [2, "auto"])
+def test_a_far_group_outlives_a_sample_that_misses_it(k):
+    X = np.random.default_rng(0).normal(size=(400_000, 3))
+    X[:5, 1] += 2000
+    assert np.flatnonzero(cluster_table(X, k).labels).tolist() == [0, 1, 2, 3, 4]
+
+
+def test_few_rows_in_many_columns_get_their_number_of_groups():
+    rng, truth = np.random.default_rng(0), np.arange(60) % 4
+    result = cluster_table(3 * rng.normal(size=(4, 20))[truth] + rng.normal(size=(60, 20)))
+    assert ari(truth, result.labels) == 1
+
+
+def test_a_category_that_shifts_every_group_a_little_does_not_double_them():
+    rng, truth, sex = np.random.default_rng(0), np.arange(1200) % 3, np.arange(1200) % 2
+    values = 7 * np.eye(3)[truth] + rng.normal(size=(1200, 3)) + 0.7 * sex[:, None]
+    table = pd.DataFrame(values, columns=list("abc")).assign(sex=np.array(["f", "m"])[sex])
+    assert ari(truth, cluster_table(table).labels) > 0.98
+
+
+@pytest.mark.parametrize("n_correlated", [4, 12, 25])
+def test_a_correlated_bundle_does_not_hide_two_groups_from_the_mixture(n_correlated):
+    rng, truth = np.random.default_rng(0), np.arange(2000) % 2
+    bundle = rng.normal(size=(2000, 1)) + rng.normal(size=(2000, n_correlated))
+    X = np.c_[6 * truth[:, None] + rng.normal(size=(2000, 2)), bundle]
+    assert ari(truth, GlobalMixture(2).fit_predict(X)) > 0.99

@@ -17,6 +17,7 @@ from clustersift.mixture.search import NUMBER_WEIGHT, MixtureSample
 from clustersift.mixture.space import TableSpace, checked
 
 TILE_ROWS = 1024  # their products stay in the cache
+ANCHOR = 0.01  # a weight that leaves the shares as they are
 
 
 class MixtureAssigner(Part, frozen=True, tag="mixture of a table"):
@@ -105,7 +106,10 @@ def on_all_rows(
 
         def expect(mixture: Mixture) -> Totals:
             shared = (space, mixture, sample.unit_weight)
-            return Totals(*rows.summarise(_totals, *shared, aligned=(weights,)))
+            # `rows` may be a sample that misses a far group, whose own rows then hold it in place.
+            anchors = (_totals(g, np.full(len(g), ANCHOR), space, mixture, 1) for g in far_groups)
+            totals = rows.summarise(_totals, *shared, aligned=(weights,))
+            return Totals(*reduce(add, anchors, totals))
 
         fit = improve(fit, expect, sample.prior, tol, max_iter)
     numbers = np.arange(len(fit.mixture.shares), dtype=np.int32)

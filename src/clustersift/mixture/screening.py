@@ -190,7 +190,9 @@ def _relevance(table: Array, sources: Array, n_numbers: int, rng: np.random.Gene
     So does a number if most others have some, since a shape may escape the test.
     """
     table = table[uniform_rows(len(table), SCREEN_ROWS, rng)]
-    found, _ = column_relevance(Standardised.of(table), np.ones(len(table)), sources, rng)
+    found, _ = column_relevance(
+        Standardised.of(table), np.ones(len(table)), sources, rng, favour_modes=True
+    )
     evidence = np.zeros(sources.max() + 1)
     np.maximum.at(evidence, sources, found)
     floor = np.full(len(evidence), (1 - evidence.max()) ** 2)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import entr
 
 from clustersift.engine.arrays import Array, PerRow, dense
@@ -146,11 +147,20 @@ class MixtureSample:
     def evidence(self, mixture: Mixture) -> float:
         """Give a row's log-likelihood with its cluster known, less Akaike's penalty.
 
-        Unlike BIC, it does not grow when a cluster is fitted better by two that overlap.
+        Unlike BIC, it does not grow when a cluster is fitted better by two that overlap. The
+        clusters may share one covariance, so that few rows in many columns can afford them.
         """
+        count, width = mixture.means.shape
+        own = self._fit_to_rows(mixture) - count * self.space.n_parameters
+        pooled = np.tensordot(mixture.shares, mixture.covariances, 1)
+        tied = replace(mixture, covariances=np.tile(pooled, (count, 1, 1)))
+        spared = (count - 1) * width * (width + 1) // 2
+        shared = self._fit_to_rows(tied) - count * self.space.n_parameters + spared
+        return max(own, shared) / len(self.cells)
+
+    def _fit_to_rows(self, mixture: Mixture) -> float:
         memberships, likelihoods = normalised(mixture.logs(self.cells))
-        total = self.weights @ (likelihoods - entr(memberships).sum(axis=0))
-        return float(total - len(mixture.shares) * self.space.n_parameters) / len(self.cells)
+        return float(self.weights @ (likelihoods - entr(memberships).sum(axis=0)))
 
     def path(self, most: int, fit_at: Callable[[int], Mixture]) -> dict[int, Level]:
         """Fit k = 1, 2, ... until more clusters have long brought no more evidence."""

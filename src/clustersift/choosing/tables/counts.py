@@ -17,8 +17,11 @@ SHAPE_RATIO = 0.5
 MOSTLY = 0.9
 
 
-def count_scores(judge: Judge, most: int) -> dict[int, float]:
-    """Score k from 2 up: by the mixtures, unless the graph shows shapes that they only tile."""
+def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
+    """Score k from 2 up: by the mixtures, unless the graph shows shapes that they only tile.
+
+    Beside far groups the other rows `may_be_one` cluster, if the likelihood asks for no more.
+    """
     ahead = min(max(most + most // 2, LOOK_AHEAD), len(judge.graph.copies) // 2)
     graphs = judge.graphs if judge.can_cut(2) else []
     cuts = [graph.rough_cuts(ahead) for graph in graphs]
@@ -42,6 +45,8 @@ def count_scores(judge: Judge, most: int) -> dict[int, float]:
     is_real = likeliest > best and _share_apart(judge, path[likeliest].labels) >= MOSTLY
     if is_real and judge.winner(likeliest).cut is None:  # else the mixture only tiles a shape
         scores[likeliest] = max(scores.values()) + 0.01
+    elif may_be_one and likeliest == 1 and _share_apart(judge, path[best].labels) <= HARDLY:
+        scores[1] = max(scores.values(), default=0) + 0.01
     return scores
 
 
@@ -61,7 +66,7 @@ def _balanced_scores(judge: Judge, path: dict[int, Level], most: int) -> dict[in
     weight = judge.blend(EVIDENCE_WEIGHTS)
     whole = max(*gains.values(), 1e-9)
     scores = {
-        k: judge.graph.modularity(labels, RESOLUTION) + weight * max(gains[k] / whole, 0)
+        k: judge.counting_graph.modularity(labels, RESOLUTION) + weight * max(gains[k] / whole, 0)
         for k, (labels, _) in path.items()
         if k > 1
     }

@@ -12,7 +12,7 @@ from clustersift.kernel.graph.fit import MAX_CLUSTERS
 from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex, nearest_others
 from clustersift.measures.separation import View, apart_clusters, view_of
 from clustersift.mixture.em import Fit
-from clustersift.mixture.search import MOST_AXES, MixtureSample
+from clustersift.mixture.search import MOST_AXES, TOL, MixtureSample
 
 BREADTHS = (1, 4, MOST_AXES)
 NATS_PER_MODULARITY = (20, 10)
@@ -55,6 +55,15 @@ class Judge:
         counts = self.sample.space.numbers.width, len(self.sample.space.categories.columns)
         return float(np.dot(weights, counts) / max(sum(counts), 1))
 
+    @cached_property
+    def counting_graph(self) -> RowGraph:
+        """The graph that tells k. A few categories would only multiply the numbers' groups."""
+        width = self.graph.warp.width
+        if not 0 < self.sample.cells.codes.shape[1] < width:
+            return self.graph
+        points = self.graph.landmarks.points[self.graph.places, :width]
+        return RowGraph(points, self.sample.weights, self.graph.warp, self.graph.n_threads)
+
     def can_cut(self, n_clusters: int) -> bool:
         """Whether there are enough distinct rows for the graph to say anything."""
         enough = len(self.graph.copies) >= max(FEWEST_FOR_GRAPH, 2 * n_clusters)
@@ -73,7 +82,12 @@ class Judge:
         logs = np.array([fit.log_likelihood for fit in fits])
         # Any category's values have a high modularity, whether or not they are groups.
         most = [modularity[logs.argmax()] if self._is_a_category(p) else 1 for p in partitions]
-        return logs + self.blend(NATS_PER_MODULARITY) * np.minimum(modularity, most)
+        merits = logs + self.blend(NATS_PER_MODULARITY) * np.minimum(modularity, most)
+        # Modularity likes even sizes, so it must not overrule clusters that all stand apart.
+        is_overruled = logs.max() - logs[merits.argmax()] > TOL
+        if is_overruled and apart_clusters(self.view, partitions[logs.argmax()]).all():
+            return logs
+        return merits
 
     def apart(self, winner: Winner) -> Array:
         """Tell the clusters that a gap parts from their neighbours."""

@@ -49,7 +49,7 @@ class TableSearch(Search):
     def scores(self, most: int) -> dict[int, float]:
         n_far = min(len(self.sample.far.groups), max(most - 2, 0))
         self._counts_far_groups = True
-        scores = count_scores(self.judge, most - n_far)
+        scores = count_scores(self.judge, most - n_far, may_be_one=n_far > 0)
         return {k + n_far: score for k, score in scores.items()}
 
     def candidate(self, n_clusters: int) -> Candidate:
