@@ -159,13 +159,13 @@ def test_rows_off_every_topic_are_the_least_clear(method):
     assert set(np.argsort(clarity)[:10]) == set(range(10))
 
 
+@each_way
 @pytest.mark.parametrize("k", [3, "auto"])
-def test_a_large_group_is_not_halved_to_join_two_small_ones(k):
+def test_a_large_group_is_not_halved_to_join_two_small_ones(labels_of, k):
     rng = np.random.default_rng(0)
     truth = np.repeat([0, 1, 2], [2850, 120, 30])
     centres = np.array([[0.0] * 8, [5.0] * 8, [5.0] * 4 + [11.0] * 4])
-    result = cluster_table(centres[truth] + rng.normal(size=(3000, 8)), k)
-    assert np.array_equal(result.labels, truth)
+    assert np.array_equal(labels_of(centres[truth] + rng.normal(size=(3000, 8)), k), truth)
 
 
 @pytest.mark.parametrize("k", [2, "auto"])

@@ -197,7 +197,10 @@ class GlobalMixture(Clusterer):
             raise InputError("A pickled model holds no training rows. Fit it again to use `at`.")
         sample, rows, weights = self._search
         far = sample.far_groups(n_clusters, strays=True)
-        fit = sample.best_fit(n_clusters - len(far), BREADTHS, tol=self.tol, max_iter=self.max_iter)
+        count = n_clusters - len(far)
+        is_suspect = sample.may_halve_a_group(sample.rough_fit(count, MOST_AXES))
+        others = [sample.pruned_fit(count)] if is_suspect else []
+        fit = sample.best_fit(count, BREADTHS, others, tol=self.tol, max_iter=self.max_iter)
         draft, self.n_iter_ = on_all_rows(sample, fit, far, rows, weights, self.tol, self.n_passes)
         self.assigner_, self.labels_, _ = numbered_by_size(draft, rows, weights)
         mixture, space = self.assigner_.mixture, self.assigner_.space

@@ -28,6 +28,7 @@ MOST_AXES = 64
 START_TOL, START_ITER = 1e-3, 20
 CLUSTERS_PER_FAR_GROUP = 4  # up to one cluster in so many goes to a far group without question
 MOST_SPARES = 12
+SURE, DOUBTFUL = 0.001, 0.1  # the share of a cluster's rows that others may claim
 PATIENCE = 4
 BENT = 3  # in reaches of the warp
 
@@ -105,9 +106,16 @@ class MixtureSample:
         while len(fit.mixture.shares) > n_clusters:
             memberships, _ = normalised(fit.mixture.logs(self.cells))
             losses = -np.log(np.maximum(1 - memberships, 1e-12)) @ self.weights
+            losses += np.log1p(-fit.mixture.shares) * self.weights.sum()  # the others' shares grow
             rest = fit.mixture.keeping(np.delete(np.arange(len(losses)), losses.argmin()))
             fit = self.improve(Fit(rest, -np.inf, 0), ROUGH_TOL, START_ITER)
         return fit
+
+    def may_halve_a_group(self, fit: Fit) -> bool:
+        """Tell a fit in which some clusters run together although another lies far from all."""
+        memberships, _ = normalised(fit.mixture.logs(self.cells))
+        doubts = (memberships * (1 - memberships)).sum(axis=1) / memberships.sum(axis=1)
+        return bool(doubts.min() < SURE and doubts.max() > DOUBTFUL)
 
     def best_fit(
         self,
