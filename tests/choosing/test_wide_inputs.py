@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
+from clustersift import cluster_table
 from clustersift.choosing.wide import sample
 from clustersift.engine.inputs import as_rows
 from clustersift.errors import InputError
@@ -36,6 +37,13 @@ def test_storage_and_threads_change_nothing(kind, tmp_path, monkeypatch):
     ):
         assert np.array_equal(labels_of(searched(stored, kind, n_jobs=2), 6, stored), expected)
     assert adjusted_rand_score(groups, labels_of(searched(X, kind), 4, X)) > 0.95
+
+
+@each_kind
+def test_the_number_of_clusters_may_be_a_numpy_integer(kind):
+    X, groups = MAKERS[kind]()
+    result = cluster_table(X, np.int64(4), space=kind)
+    assert adjusted_rand_score(groups, result.labels) > 0.95
 
 
 @each_kind

@@ -2,7 +2,6 @@
 
 import json
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -125,6 +124,7 @@ def test_a_generated_name_needs_a_difference_that_matters_and_holds_for_most_row
 
 
 def test_a_lazy_table_gives_the_same_figures_and_outputs(tmp_path):
+    dd = pytest.importorskip("dask.dataframe")
     frame = shoppers()[0].assign(w=lambda frame: 1.0 + frame.Response)
     parts = [frame[:250], frame[:0], frame[250:]]
     lazy = dd.from_map(lambda at: parts[at], range(3), meta=frame[:0])

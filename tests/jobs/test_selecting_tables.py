@@ -1,6 +1,5 @@
 """Selection on business tables: rare classes, noise, leaks, dates, codes, times and weights."""
 
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
@@ -137,6 +136,7 @@ def postcodes(rng, effect):
 
 
 def test_a_code_with_many_values_is_picked_in_memory_and_in_dask(rng):
+    dd = pytest.importorskip("dask.dataframe")
     table = postcodes(rng, 2)
     result = select_columns(table, "y")
     assert result.selected == ["postcode", "a"]
@@ -210,6 +210,7 @@ def test_a_selectors_own_settings_hold_unless_the_call_gives_others(rng, exclude
 
 @pytest.mark.parametrize("form", ["frame", "dask", "sparse"])
 def test_weights_decide_the_picks_and_the_score(rng, form):
+    dd = pytest.importorskip("dask.dataframe")
     table = numbers(rng, 900).assign(w=np.where(np.arange(900) < 300, 2.5, 0))
     table["y"] = np.where(table.w > 0, table.a, table.b) + rng.normal(0, 0.1, 900)
     given = {

@@ -14,7 +14,6 @@ from clustersift.mixture.search import Level
 EVIDENCE_WEIGHTS = (0.12, 0.35)
 THRIFT, HARDLY = 0.005, 0.1  # where hardly any rows stand apart, a few segments serve best
 SHAPE_RATIO = 0.5
-MOSTLY = 0.9
 
 
 def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
@@ -42,7 +41,7 @@ def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
             scores = gaps
     best = max(scores, key=scores.__getitem__, default=1)
     # Where groups nest, the finer level wins if it is real throughout.
-    is_real = likeliest > best and _share_apart(judge, path[likeliest].labels) >= MOSTLY
+    is_real = likeliest > best and apart_clusters(judge.view, path[likeliest].labels).all()
     if is_real and judge.winner(likeliest).cut is None:  # else the mixture only tiles a shape
         scores[likeliest] = max(scores.values()) + 0.01
     elif may_be_one and likeliest == 1 and _share_apart(judge, path[best].labels) <= HARDLY:

@@ -19,7 +19,7 @@ def validated_length(
 ) -> int:
     """Try lengths that double from `least` to `most`, with the search redone in each fold."""
     least = min(max(least, SHORTEST), most)
-    lengths = np.unique(np.minimum(least * 2 ** np.arange(most.bit_length()), most))
+    lengths = np.unique(np.minimum(least * 2 ** np.arange(int(most).bit_length()), most))
     if len(lengths) == 1:
         return most
 
