@@ -13,6 +13,7 @@ from clustersift.mixture.search import Level
 
 EVIDENCE_WEIGHTS = (0.12, 0.35)
 THRIFT, HARDLY = 0.005, 0.1  # where hardly any rows stand apart, a few segments serve best
+N_LEADERS = 3  # in a single partition, a cluster may stand apart by chance
 SHAPE_RATIO = 0.5
 
 
@@ -27,8 +28,8 @@ def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
     path = judge.sample.path(most + 1, partial(_rough_mixture, judge, cuts[0] if cuts else {}))
     likeliest = max(path, key=lambda k: path[k].evidence)
     scores = _balanced_scores(judge, path, max(likeliest, 2))
-    best = max(scores, key=scores.__getitem__, default=1)
-    if _share_apart(judge, path[best].labels) <= HARDLY:
+    leaders = sorted(scores, key=scores.__getitem__)[-N_LEADERS:]
+    if sum(_share_apart(judge, path[k].labels) for k in leaders) <= HARDLY * len(leaders):
         scores = {k: score - THRIFT * (k - 2) ** 2 for k, score in scores.items()}
     if cuts and judge.may_have_shapes:
         ranked = {
