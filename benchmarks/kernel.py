@@ -30,15 +30,15 @@ IRIS_KERNEL = {"kernel": "rbf", "rescale": False}
 def measure_answers(data: Data) -> Iterator[Figure]:
     """Kernel clustering: answers
 
-    Mean ARI with k given. Shapes are scaled as a whole; tables are z-scored, with at most 2,000
-    rows. The default's list of kernels was chosen with `shapes/` in view, so the generated shapes
-    (15 kinds, 3 draws of each) are the fairer guide to other data.
+    Mean ARI with k given, over three seeds. Shapes are scaled as a whole; tables are z-scored, with
+    at most 2,000 rows. The default's kernels were chosen with `shapes/` in view, so the generated
+    shapes (15 kinds, 3 draws of each) are the fairer guide to other data.
     """
     from genieclust import Genie
 
     peers = {"Genie": Genie, "spectral": _spectral, "KMeans": _kmeans}
     shapes = (shape.scaled_as_a_whole() for shape in data.sets("shapes"))
-    yield _mean_scores("Shapes", shapes, peers, 0.89)
+    yield _mean_scores("Shapes", shapes, peers, 0.92)
     generated = (shape for seed in (101, 102, 103) for shape in generated_shapes(seed))
     yield _mean_scores("Generated shapes", generated, peers, None)
     tables = (table.at_most(2000).z_scored() for table in data.sets("tables"))
@@ -163,12 +163,18 @@ def _mean_scores(
     detail = []
     for table in sets:
         with warnings.catch_warnings(action="ignore"):
-            found = {name: way(table.k).fit_predict(table.X) for name, way in methods.items()}
-        detail.append({"set": table.name} | {name: ari(table.y, found[name]) for name in found})
+            scores = {name: _mean_ari(way(table.k), table) for name, way in methods.items()}
+        detail.append({"set": table.name} | scores)
     means = {name: mean(row[name] for row in detail) for name in methods}
     peer = ", ".join(f"{name} {means[name]:.3f}" for name in peers)
     at_least = means[target] if isinstance(target, str) else target
     return Figure(what, means["ours"], peer, at_least=at_least, detail=detail)
+
+
+def _mean_ari(model, table: Labelled) -> float:
+    seeded = "random_state" in model.get_params()
+    settings = [{"random_state": seed} for seed in range(3)] if seeded else [{}]
+    return mean(ari(table.y, model.set_params(**each).fit_predict(table.X)) for each in settings)
 
 
 def _kmeans(k: int) -> KMeans:

@@ -102,7 +102,10 @@ def measure_categories(data: Data):
 
 def measure_unsupervised_accuracy(data: Data):
     """Unsupervised selection: answers"""
-    method = "50 columns picked from the raw values, then z-scored; 4-fold accuracy of 3 neighbours"
+    method = (
+        "50 columns picked from the raw values, then z-scored; 4-fold accuracy of 3 neighbours; "
+        "three seeds"
+    )
     wide = [_unsupervised(table) for table in data.sets("wide")]
     yield _mean_figure("Unsupervised selection, accuracy", wide, at_least=0.805, method=method)
     for table in data.sets("singlecell"):
@@ -168,8 +171,8 @@ def _separability(X, y):
     return SeparabilitySelector(30, target_type="classes").fit(X, y).selected_
 
 
-def _structure(X, y):
-    return StructureSelector(50).fit(X).selected_
+def _structure(X, y, seed=0):
+    return StructureSelector(50, random_state=seed).fit(X).selected_
 
 
 def _fastcan(X, y):
@@ -290,13 +293,14 @@ def neighbours_accuracy(table, picks):
 
 def _unsupervised(table):
     picks = {
-        "ours": _structure(table.X, None),
         "random": np.random.default_rng(0).permutation(table.X.shape[1])[:50],
         "Laplacian score": _laplacian_score(table.X),
         "Laplacian score on z-scores": _laplacian_score(z_scores(table.X)),
         "top variance": np.argsort(-table.X.var(axis=0))[:50],
     }
-    return {"set": table.name} | {name: neighbours_accuracy(table, p) for name, p in picks.items()}
+    ours = np.mean([neighbours_accuracy(table, _structure(table.X, None, i)) for i in range(3)])
+    peers = {name: neighbours_accuracy(table, each) for name, each in picks.items()}
+    return {"set": table.name, "ours": ours} | peers
 
 
 def _mean_figure(what, detail, **options):

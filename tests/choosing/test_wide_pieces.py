@@ -125,6 +125,11 @@ KINDS = {
     "word counts": ("words", lambda rng: documents()[0]),
     "words present": ("words", lambda rng: np.sign(documents()[0])),
     "tf-idf": ("words", lambda rng: tf_idf(documents()[0]).toarray()),
+    "a few related columns among decoys": (
+        "table",
+        lambda rng: np.c_[load_digits().data[:, 20:40], rng.normal(5, 4, (1797, 80))],
+    ),
+    "independent columns": ("table", lambda rng: rng.random((300, 90))),
     "narrow": ("table", lambda rng: embeddings()[0][:, :40]),
     "many units": ("table", lambda rng: rng.random((300, 90)) * np.geomspace(1, 1e4, 90)),
     "z-scores": ("table", lambda rng: rng.normal(size=(900, 90))),

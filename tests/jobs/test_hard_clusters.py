@@ -29,6 +29,15 @@ def test_blobs_of_very_unequal_shares(labels_of, seed):
     assert ari(y, labels_of(X, 6)) > 0.999
 
 
+@pytest.mark.parametrize(("sizes", "width"), [([950, 40, 10], 2), ([900, 50, 30, 20], 15)])
+def test_small_groups_near_a_large_one_do_not_get_it_halved(sizes, width):
+    for seed in range(8):
+        axes = np.linalg.qr(np.random.default_rng(seed).normal(size=(width, width)))[0]
+        steps = np.array([[0, 0], [13, 0], [25, 6], [0, 15]])[: len(sizes)]
+        X, y = make_blobs(sizes, centers=steps @ axes[:2], random_state=seed)
+        assert ari(y, cluster_table(X, len(sizes)).labels) > 0.99
+
+
 @each_way
 @each_seed
 def test_groups_in_two_columns_beside_correlated_noise(labels_of, seed):
@@ -95,6 +104,14 @@ def spirals(n_rows=1000):
     turns, arm = np.tile(np.linspace(9, 480, n_rows // 2), 2) ** 0.5, np.repeat([0, 1], n_rows // 2)
     X = np.c_[np.cos(turns), np.sin(turns)] * (turns * (2 * arm - 1))[:, None]
     return X + np.random.default_rng(0).normal(size=X.shape) / 8, arm
+
+
+def test_many_shuffled_copies_of_columns_hide_no_groups():
+    X, y = make_blobs(600, 14, centers=5, cluster_std=4, random_state=0)
+    decoys = np.random.default_rng(0).permuted(np.tile(X, 4), axis=0)
+    assert ari(y, cluster_table(np.c_[X, decoys], 5).labels) > 0.97 * ari(
+        y, cluster_table(X, 5).labels
+    )
 
 
 def test_constant_columns_change_no_shape():

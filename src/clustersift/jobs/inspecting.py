@@ -16,10 +16,7 @@ from clustersift.tables.names import as_names
 def inspect_table(table: TableLike, space: str = "auto", **reading: Any) -> "Inspection":
     """Read a table and plan its preparation, but fit no method."""
     if reading.get("target") is None:
-        reading = {
-            "describe": None,
-            "for_clustering": True,
-        } | reading  # as clustering would have it
+        reading = {"describe": None, "for_clustering": True} | reading
     dataset = open_dataset(table, **reading)
     return Inspection(dataset, space, as_names(reading.get("use")), reading.get("describe"))
 

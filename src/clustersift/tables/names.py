@@ -70,9 +70,9 @@ def positions(wanted: Sequence[Any], names: Sequence[str]) -> list[int]:
 
 def as_names(wanted: Iterable[str] | str | None) -> tuple[str, ...]:
     """Take one name, any collection of them, or none."""
-    return (
-        (wanted,) if isinstance(wanted, str) else tuple(map(str, () if wanted is None else wanted))
-    )
+    if wanted is None:
+        return ()
+    return (wanted,) if isinstance(wanted, str) else tuple(map(str, wanted))
 
 
 def picked(wanted: Sequence[str], names: Sequence[str]) -> dict[str, bool]:

@@ -72,9 +72,8 @@ def graphs_of(sample: MixtureSample, n_threads: int) -> list[RowGraph]:
     warp, factors = space.numbers, np.sqrt(relevance)
     factors[: warp.width] *= NUMBER_RANGE / np.maximum(np.ptp(numbers, axis=0), 1)
     points = np.c_[numbers, indicators] * factors if factors.size else sample.table
-    if (
-        indicators.shape[1] > MANY_INDICATORS
-    ):  # among so many, chance agreements decide who is nearest
+    if indicators.shape[1] > MANY_INDICATORS:
+        # Among so many, chance agreements decide who is nearest.
         points = sample.components[:, :MOST_AXES]
     graphs = [RowGraph(points, sample.weights, warp.times(factors[: warp.width]), n_threads)]
     if 1 < warp.width <= MOST_COORDINATES and not indicators.size:

@@ -1,6 +1,6 @@
 """Which partition into k clusters is best: one of the mixtures, or the graph's own cut."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -107,9 +107,8 @@ class Judge:
             return self._mixture(fit, "the neighbour graph has nothing to add at this size")
         cuts = [graph.cut(n_clusters, sample.seed) for graph in self.graphs]
         cut = min(cuts, key=lambda each: each.gap_ratio)
-        followed = sample.fit(cut.labels)
-        others = [followed, sample.pruned_fit(n_clusters)]
-        fit = sample.best_fit(n_clusters, BREADTHS, others, self.merits)
+        others = [sample.fit(cut.labels), sample.pruned_fit(n_clusters)]
+        fit = sample.best_fit(n_clusters, BREADTHS, others, partial(self._merits_beside, cut))
         if sample.cells.codes.size:
             return self._mixture(fit, "it models categories as well as numbers")
         if not self.may_have_shapes:
@@ -118,7 +117,7 @@ class Judge:
         if self._follows(fit, cut):
             why = "the neighbour graph finds the same clusters"
             return self._mixture(fit, why)._replace(is_clean=is_clean)
-        if is_clean and not self._follows(followed, cut):
+        if is_clean:
             why = "it falls cleanly into pieces whose shapes a mixture cannot follow"
         elif cut.gap_ratio < FAIR_RATIO and self._density - fit.log_likelihood > MISFIT_NATS:
             why = "the rows form shapes that a mixture's ellipses fit poorly"
@@ -127,6 +126,14 @@ class Judge:
         labels = np.unique(cut.labels, return_inverse=True)[1]
         reason = f"A graph of nearest neighbours was chosen, since {why}."
         return Winner(labels, fit, cut, reason, is_clean)
+
+    def _merits_beside(self, cut: Cut, fits: list[Fit]) -> Array:
+        """A mixture that agrees with the cut wins, if that is clean or this the likeliest."""
+        logs = np.array([fit.log_likelihood for fit in fits])
+        agrees = np.array([self.may_have_shapes and self._follows(fit, cut) for fit in fits])
+        if agrees[logs.argmax()] or (agrees.any() and cut.gap_ratio < CLEAR_RATIO):
+            return np.where(agrees, logs, -np.inf)
+        return self.merits(fits)
 
     def _follows(self, fit: Fit, cut: Cut) -> bool:
         labels = self.sample.labels(fit.mixture)

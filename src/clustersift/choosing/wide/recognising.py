@@ -10,6 +10,7 @@ WIDEST_TABLE = 600  # beyond this, nobody has named and coded the columns one by
 MOST_LEVELS = 11  # of a rating scale
 THIN_SHARE = 0.1  # of the columns, filled in a usual row
 MOST_WORDS = 120  # distinct ones in a usual document; a cell shows more genes
+CHANCE_EXCESS = 10  # four deviations of the median column's sum of squared t-scores
 LARGEST_LOGARITHM = 30
 MOST_CELLS, FEWEST_ROWS = 2**21, 100
 
@@ -45,9 +46,12 @@ def recognise(sample: Block) -> str:
         kind = _kind_of_amounts(cells, mean, deviation)
         if kind:
             return kind
-    if n_columns <= WIDEST_TABLE and (_are_z_scores(mean, deviation) or _are_ratings(cells)):
+    if not _share_a_unit(deviation):
         return "table"
-    return "vectors" if _share_a_unit(deviation) else "table"
+    if n_columns > WIDEST_TABLE:
+        return "vectors"
+    is_table = _are_z_scores(mean, deviation) or _are_ratings(cells) or _most_stand_alone(cells)
+    return "table" if is_table else "vectors"
 
 
 def are_logged_counts(sample: Block) -> bool:
@@ -120,6 +124,16 @@ def _are_z_scores(mean: Array, deviation: Array) -> bool:
 def _are_ratings(cells: sparse.csr_array) -> bool:
     """Indicators and answers on a scale are told apart by their level, not only by direction."""
     return len(np.unique(cells.data)) <= MOST_LEVELS
+
+
+def _most_stand_alone(cells: sparse.csr_array) -> bool:
+    """The parts of a vector move together. If few columns do, those must be picked out."""
+    values = cells.toarray()
+    values = values[:, np.ptp(values, axis=0) > 0]
+    n_rows, width = values.shape
+    squares = np.square(np.corrcoef(values / np.abs(values).max(), rowvar=False)).sum(axis=0) - 1
+    excess = squares * (n_rows - 1) - (width - 1)  # over that of independent columns
+    return bool(np.median(excess) < max(excess.mean() / 4, CHANCE_EXCESS))
 
 
 def _share_a_unit(deviation: Array) -> bool:

@@ -82,11 +82,8 @@ class Checks:
 
     def _stability(self, labels: Array, n_splits: int) -> Array:
         """Give each cluster's mean overlap with its best match, or NaN if the rows are too few."""
-        n_clusters, matrix, weights = (
-            labels.max() + 1,
-            self.matrix[self._part.rows],
-            self._part.weights,
-        )
+        n_clusters, weights = labels.max() + 1, self._part.weights
+        matrix = self.matrix[self._part.rows]
         if n_clusters == 1 or len(labels) < MIN_ROWS_PER_CLUSTER * n_clusters:
             return np.full(n_clusters, np.nan)
         n_splits, rng = n_splits if np.prod(matrix.shape) < COSTLY_CELLS else 1, generator(0)

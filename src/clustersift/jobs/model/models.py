@@ -67,11 +67,8 @@ class ClusterModel(Part, frozen=True, tag="clustering"):
         require({each.bands.column.name for each in self.baselines} <= set(names), "baselines")
 
     def __repr__(self) -> str:
-        clusters, columns = (
-            counted(len(self.names), "cluster"),
-            counted(len(self.columns), "column"),
-        )
-        return f"<ClusterModel: {clusters} on {columns}>"
+        clusters = counted(len(self.names), "cluster")
+        return f"<ClusterModel: {clusters} on {counted(len(self.columns), 'column')}>"
 
     def apply(
         self,

@@ -25,12 +25,9 @@ _PERSON = re.compile(
 
 def with_columns(dataset: Dataset, changed: Sequence[Column]) -> Dataset:
     """Give the table with other roles for some columns. A matrix can only set columns aside."""
-    new, table = {column.name: column for column in changed}, dataset.table
-    if not new:
-        return dataset
-    if isinstance(table, Table):
-        columns = tuple(new.get(column.name, column) for column in dataset.columns)
-        return FrameData(with_fields(table, columns=columns), dataset.name)
+    new, table = {column.name for column in changed}, dataset.table
+    if isinstance(table, Table) or not new:
+        return dataset.with_columns(changed)
     kept = tuple(name for name in table.names if name not in new)
     moved = {c.name: dataset.column(c.name).to_numpy() for c in changed if c.role == IDENTIFIER}
     table = with_fields(

@@ -104,9 +104,7 @@ def select_columns(
     )
     guides = guides.found_in(dataset)
     dataset = with_columns(dataset, set_aside(dataset, guides))
-    include = ([include] if isinstance(include, str) else include) or _named(
-        dataset, selector.include
-    )
+    include = as_names(include) or _named(dataset, selector.include)
     dataset = with_columns(dataset, ignored(dataset, _named(dataset, selector.exclude)))
     identifiers = dataset.names_with(IDENTIFIER)
     known, gap_notes = guides.known_rows(dataset)
