@@ -39,6 +39,13 @@ def test_a_far_hundredth_does_not_hide_three_groups(way):
     assert result.explanation.verdict.distinct == (0, 1, 2, 3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_blobs_that_touch_are_counted_beside_one_that_lies_apart(seed):
+    centres = [[0, 0], [4.4, 0], [0, 4.4], [4.4, 4.4], [14, 12]]
+    X, _ = make_blobs(500, centers=centres, random_state=seed)
+    assert cluster_table(X).n_clusters == 5
+
+
 def test_seeds_agree_on_k():
     assert len({cluster_table(accounts(), random_state=seed).n_clusters for seed in range(3)}) == 1
 

@@ -1,10 +1,10 @@
 """How good each number of clusters is for a table."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from clustersift.choosing.tables.graph import MOST_COORDINATES
 from clustersift.choosing.tables.judge import Judge
-from clustersift.engine.arrays import Array
 from clustersift.kernel.graph.choosing import LOOK_AHEAD, RESOLUTION, eigengap_score
 from clustersift.kernel.graph.tuning import WidthTrial
 from clustersift.measures.separation import apart_clusters
@@ -13,8 +13,9 @@ from clustersift.mixture.search import Level
 
 EVIDENCE_WEIGHTS = (0.12, 0.35)
 THRIFT, HARDLY = 0.005, 0.1  # where hardly any rows stand apart, a few segments serve best
-N_LEADERS = 3  # in a single partition, a cluster may stand apart by chance
+APART_BONUS = 0.03  # settles near ties, which the seed would decide
 SHAPE_RATIO = 0.5
+BLOB_MISFIT = 0.2  # in nats; a mixture that tiles a shape misses by more
 
 
 def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
@@ -27,26 +28,21 @@ def count_scores(judge: Judge, most: int, may_be_one: bool) -> dict[int, float]:
     cuts = [graph.rough_cuts(ahead) for graph in graphs]
     path = judge.sample.path(most + 1, partial(_rough_mixture, judge, cuts[0] if cuts else {}))
     likeliest = max(path, key=lambda k: path[k].evidence)
-    scores = _balanced_scores(judge, path, max(likeliest, 2))
-    leaders = sorted(scores, key=scores.__getitem__)[-N_LEADERS:]
-    if sum(_share_apart(judge, path[k].labels) for k in leaders) <= HARDLY * len(leaders):
-        scores = {k: score - THRIFT * (k - 2) ** 2 for k, score in scores.items()}
-    if cuts and judge.may_have_shapes:
-        ranked = {
-            k: max((each[k] for each in cuts), key=partial(eigengap_score, n_clusters=k))
-            for k in cuts[0]
-        }
-        gaps = {k: eigengap_score(trial, k) for k, trial in ranked.items()}
-        clearest = max(gaps, key=gaps.__getitem__)
-        if _shows_shapes(judge, clearest, ranked[clearest]):
-            scores = gaps
-    best = max(scores, key=scores.__getitem__, default=1)
-    # Where groups nest, the finer level wins if it is real throughout.
-    is_real = likeliest > best and apart_clusters(judge.view, path[likeliest].labels).all()
-    if is_real and judge.winner(likeliest).cut is None:  # else the mixture only tiles a shape
-        scores[likeliest] = max(scores.values()) + 0.01
-    elif may_be_one and likeliest == 1 and _share_apart(judge, path[best].labels) <= HARDLY:
-        scores[1] = max(scores.values(), default=0) + 0.01
+
+    @cache
+    def share_apart(k: int) -> float:
+        return float(apart_clusters(judge.view, path[k].labels)[path[k].labels].mean())
+
+    scores = _favouring_groups(_balanced_scores(judge, path, max(likeliest, 2)), share_apart)
+    gaps = _shape_scores(judge, cuts) if cuts and judge.may_have_shapes else {}
+    if gaps and not (_best(scores) == likeliest and _touch(judge, _best(gaps), likeliest)):
+        scores = gaps
+    best = _best(scores)
+    # Where groups nest, the finer level wins if it is real throughout, and not a shape in tiles.
+    if likeliest > best and share_apart(likeliest) == 1 and judge.winner(likeliest).cut is None:
+        scores[likeliest] = scores.get(best, 0) + 0.01
+    elif may_be_one and likeliest == 1 and (best not in path or share_apart(best) <= HARDLY):
+        scores[1] = scores.get(best, 0) + 0.01
     return scores
 
 
@@ -74,14 +70,41 @@ def _balanced_scores(judge: Judge, path: dict[int, Level], most: int) -> dict[in
     return {k: min(score, ceiling - 0.01 * max(k - most, 0)) for k, score in scores.items()}
 
 
-def _shows_shapes(judge: Judge, n_clusters: int, trial: WidthTrial) -> bool:
-    if trial.gap_ratio > SHAPE_RATIO:
-        return False
+def _favouring_groups(
+    scores: dict[int, float], share_apart: Callable[[int], float]
+) -> dict[int, float]:
+    """Prefer clusters that stand apart, and few of them in a continuum."""
+    # In a single partition, a cluster may stand apart by chance.
+    around_best = [k for k in scores if abs(k - _best(scores)) <= 1]
+    if sum(map(share_apart, around_best)) <= HARDLY * len(around_best):
+        scores = {k: score - THRIFT * (k - 2) ** 2 for k, score in scores.items()}
+    within_reach = [k for k in scores if scores[k] + APART_BONUS > max(scores.values())]
+    return scores | {k: scores[k] + APART_BONUS * share_apart(k) for k in within_reach}
+
+
+def _shape_scores(judge: Judge, cuts: list[dict[int, WidthTrial]]) -> dict[int, float]:
+    """Score each k by its eigengap, or none if the clearest gap shows no shapes."""
+    trials = {
+        k: max((each[k] for each in cuts), key=partial(eigengap_score, n_clusters=k))
+        for k in cuts[0]
+    }
+    gaps = {k: eigengap_score(trial, k) for k, trial in trials.items()}
+    if trials[clearest := _best(gaps)].gap_ratio > SHAPE_RATIO:
+        return {}
     if judge.sample.space.width <= MOST_COORDINATES:
-        return True
-    winner = judge.winner(n_clusters)
-    return winner.cut is not None and bool(judge.apart(winner).all())
+        return gaps
+    winner = judge.winner(clearest)
+    return gaps if winner.cut is not None and judge.apart(winner).all() else {}
 
 
-def _share_apart(judge: Judge, labels: Array) -> float:
-    return float(apart_clusters(judge.view, labels)[labels].mean())
+def _touch(judge: Judge, n_pieces: int, n_clusters: int) -> bool:
+    """Tell whether the graph's pieces are no shapes, but the mixture's clusters run together."""
+    return (
+        n_clusters > n_pieces
+        and judge.winner(n_pieces).cut is None
+        and judge.misfit(judge.winner(n_clusters).fit) < BLOB_MISFIT
+    )
+
+
+def _best(scores: dict[int, float]) -> int:
+    return max(scores, key=scores.__getitem__, default=1)

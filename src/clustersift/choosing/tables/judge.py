@@ -89,6 +89,10 @@ class Judge:
             return logs
         return merits
 
+    def misfit(self, fit: Fit) -> float:
+        """Give the nats for each row by which a mixture trails the neighbours' density."""
+        return self._density - fit.log_likelihood
+
     def apart(self, winner: Winner) -> Array:
         """Tell the clusters that a gap parts from their neighbours."""
         if winner.is_clean:
@@ -119,7 +123,7 @@ class Judge:
             return self._mixture(fit, why)._replace(is_clean=is_clean)
         if is_clean:
             why = "it falls cleanly into pieces whose shapes a mixture cannot follow"
-        elif cut.gap_ratio < FAIR_RATIO and self._density - fit.log_likelihood > MISFIT_NATS:
+        elif cut.gap_ratio < FAIR_RATIO and self.misfit(fit) > MISFIT_NATS:
             why = "the rows form shapes that a mixture's ellipses fit poorly"
         else:
             return self._mixture(fit, "the neighbour graph shows no clearer division")
