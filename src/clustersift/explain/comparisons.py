@@ -8,7 +8,7 @@ import numpy as np
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
 from clustersift.explain.bins import FEWEST_ROWS, MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
-from clustersift.explain.clusters.profiles import typical_value
+from clustersift.explain.clusters.profiles import typical_value, weighted_quantiles
 from clustersift.explain.contrasts import Contrast, shares
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -51,6 +51,7 @@ class Distribution:
     medians: tuple[str, ...] = ()
     ends: tuple[str, str] = ("", "")
     is_date: bool = False
+    is_ordered: bool = False  # the levels are the values of a number
 
     @property
     def is_rate(self) -> bool:
@@ -101,12 +102,13 @@ def distribution(
         if counts[:, len(shown) :].any():
             parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
             shown += (OTHER if column.kind == "category" else MISSING_LEVEL,)
-        return Distribution(column.name, tuple(groups), sizes, parts, shown)
+        is_ordered = column.kind != "category"
+        return Distribution(column.name, tuple(groups), sizes, parts, shown, is_ordered=is_ordered)
     known = ~np.isnan(column.values) & is_shown[labels]
     values = np.full((len(groups), len(QUANTILES)), np.nan)
     for group in np.unique(labels[known]):
         rows = known & (labels == group)
-        values[group] = _quantiles(column.values[rows], weights[rows])
+        values[group] = weighted_quantiles(column.values[rows], weights[rows], QUANTILES)
     medians = _only(map(column.text, values[:, 2]), is_shown)
     ends = column.text(np.fmin.reduce(values[:, 0])), column.text(np.fmax.reduce(values[:, -1]))
     return Distribution(
@@ -121,14 +123,6 @@ def _hide_their_rows(labels: Array, n_groups: int) -> Array:
 
 def _only(texts: Iterable[str], is_shown: Array) -> tuple[str, ...]:
     return tuple(text if shows else "" for text, shows in zip(texts, is_shown, strict=True))
-
-
-def _quantiles(values: Array, weights: Array) -> Array:
-    if np.ptp(weights) == 0:
-        return np.quantile(values, QUANTILES)
-    order = np.argsort(values)
-    below = np.cumsum(weights[order])
-    return values[order[np.searchsorted(below, np.multiply(QUANTILES, below[-1]))]]
 
 
 def as_rates(found: Distribution, ranked: bool) -> Distribution:

@@ -134,9 +134,10 @@ def _draw_curve(ax: Axes, sizes: tuple[int, ...], scores: tuple[float, ...], cho
 def _draw_shares(ax: Axes, found: Distribution) -> None:
     starts = np.cumsum(found.values, axis=1) - found.values
     rows = range(len(found.groups))
+    colours = [level_colour(found.levels, at, found.is_ordered) for at in range(len(found.levels))]
     bars = [
-        ax.barh(rows, found.values[:, at], 0.7, starts[:, at], color=level_colour(at, level))
-        for at, level in enumerate(found.levels)
+        ax.barh(rows, found.values[:, at], 0.7, starts[:, at], color=colour)
+        for at, colour in enumerate(colours)
     ]
     ax.set_xlim(0, 1)
     ax.xaxis.set_major_formatter(PercentFormatter(1))

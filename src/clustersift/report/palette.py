@@ -1,6 +1,7 @@
 """The colours that the terminal, the charts and the page share."""
 
 import colorsys
+from collections.abc import Sequence
 
 INK = "#1f2933"
 MUTED = "#66717e"
@@ -11,6 +12,8 @@ _CLUSTERS = (
     *("#1fa3b5", "#96633f", "#d564a8", "#8c9620", "#5d6b7a"),
 )
 _LEVELS = ("#b9d0e8", "#34577d", "#f0c987", "#7fb8a4", "#a8556b", "#c7b3de", "#7a7442")
+_LEFTOVERS = ("(other)", "(missing)")
+_PALE, _DEEP = (198, 219, 239), (20, 60, 115)
 _LOW, _HIGH = (166, 140, 204), (84, 184, 160)
 
 
@@ -22,9 +25,14 @@ def cluster_colour(cluster: int) -> str:
     return _hex(*(255 * part for part in shade))
 
 
-def level_colour(position: int, level: str) -> str:
-    """Give the colour of a category's level; leftovers are grey."""
-    return "#e3e6ea" if level in ("(other)", "(missing)") else _LEVELS[position % len(_LEVELS)]
+def level_colour(levels: Sequence[str], position: int, is_ordered: bool) -> str:
+    """Give the colour of a level. Ordered ones darken as they rise, and leftovers are grey."""
+    if levels[position] in _LEFTOVERS:
+        return "#e3e6ea"
+    if not is_ordered:
+        return _LEVELS[position % len(_LEVELS)]
+    depth = position / max(sum(level not in _LEFTOVERS for level in levels) - 1, 1)
+    return _hex(*(low + depth * (high - low) for low, high in zip(_PALE, _DEEP, strict=True)))
 
 
 def lean_colour(lean: float) -> str:

@@ -88,9 +88,14 @@ def typical_value(column: BinnedColumn, rows: Array, weights: Array) -> float:
         return np.nan
     if column.averaged:
         return float(np.average(values, weights=weights))
-    if weights.min() == weights.max():
-        return float(np.quantile(values, 0.5))
-    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    return float(weighted_quantiles(values, weights, [0.5])[0])
+
+
+def weighted_quantiles(values: Array, weights: Array, levels: Sequence[float]) -> Array:
+    """Give quantiles. With equal weights they are interpolated, as a spreadsheet's are."""
+    if np.ptp(weights) == 0:
+        return np.quantile(values, levels)
+    return np.quantile(values, levels, weights=weights, method="inverted_cdf")
 
 
 def _defining(contrasts: Sequence[Contrast], cluster: int, n_rows: int) -> list[Contrast]:
