@@ -102,7 +102,7 @@ def measure_trust(data: Data) -> Iterator[Figure]:
     ]
     share, missed = mean(row["grouped"] for row in real), [r for r in real if not r["grouped"]]
     yield Figure(
-        "Grouped, where ARI reaches 0.5", share, at_least=0.9, form="{:.0%}", detail=missed
+        "Grouped, where ARI reaches 0.5", share, at_least=0.9, form="{:.1%}", detail=missed
     )
     share = mean(_job(X, "auto", 0).grouped for _, X in noise_tables(100))
     yield Figure("Grouped, of noise", share, at_most=0.1, form="{:.0%}")
