@@ -90,10 +90,8 @@ def _uncertainty_left(
         for code in range(n_bins):
             for cell in range(n_cells):
                 table[code, cell] = 0
-        listed_rows, listed_codes = (
-            rows[starts[j] : starts[j + 1]],
-            codes[starts[j] : starts[j + 1]],
-        )
+        listed_rows = rows[starts[j] : starts[j + 1]]
+        listed_codes = codes[starts[j] : starts[j + 1]]
         for at in range(len(listed_rows)):
             table[listed_codes[at], cells[np.uint32(listed_rows[at])]] += 1
         for cell in range(n_cells):

@@ -235,10 +235,8 @@ def _lazy_table(cells: FrameRows, wishes: Wishes, options: ReadOptions) -> Table
     notes = (*meaning.notes, *meaning.doubts)
     if cells.n_rows > len(rows):
         notes += (f"Judged the columns by a sample of {len(rows):,} of the {cells.n_rows:,} rows.",)
-    typed, sample = (
-        cells.mapped(partial(_typed, meaning.columns, wishes.as_written)),
-        assembled(meaning.values, rows.index),
-    )
+    typed = cells.mapped(partial(_typed, meaning.columns, wishes.as_written))
+    sample = assembled(meaning.values, rows.index)
     return Table(typed, sample, meaning.columns, notes, tuple(meaning.doubts), (), cells)
 
 

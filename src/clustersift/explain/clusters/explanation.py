@@ -110,12 +110,8 @@ class ClusterExplanation:
         weight: str | None = None,
         describer: Callable[[], Description] | None = None,
     ) -> None:
-        self.choice, self.reason, self.names, self.sizes = (
-            choice,
-            reason,
-            table.names,
-            sample.totals,
-        )
+        self.choice, self.reason = choice, reason
+        self.names, self.sizes = table.names, sample.totals
         self.n_clusters, self.n_rows = len(self.sizes), int(self.sizes.sum())
         self.n_sampled = len(sample.rows)
         self.sampled_rows, self._labels, self._weights = sample.rows, sample.labels, sample.weights

@@ -144,9 +144,8 @@ class SelectionResult(Result):
             column = self._column(data, numbers, self.target)
             y = sample.labels
             if not fit.has_classes:
-                y = Standardised.of(np.clip(column.values, *fit.scored_range)[:, None]).pick([0])[
-                    :, 0
-                ]
+                amounts = np.clip(column.values, *fit.scored_range)
+                y = Standardised.of(amounts[:, None]).pick([0])[:, 0]
             target = SampledTarget(column, y, stands_for)
             scale = fit.rows.n_rows / data.n_rows
             whole_column = partial(self._column, data, rows)

@@ -27,9 +27,8 @@ class Spectrum:
         bridge = BRIDGE_STRENGTH * np.median(self.degrees)
         kernel = _bridged_kernel(between, label_means(points, self.cells), bridge)
         values, self.vectors = _leading(kernel, count)
-        self.eigenvalues = np.full(
-            count, np.inf
-        )  # past the last cell, there is nothing left to split
+        # Past the last cell, there is nothing left to split.
+        self.eigenvalues = np.full(count, np.inf)
         self.eigenvalues[: len(values)] = np.maximum(1 - values, 1e-14)
 
     def rough_labels(self, n_clusters: int) -> Array:

@@ -172,11 +172,8 @@ def record_moves(
                 slack[i] = margin + travel[winner] + travel[rival]
             if labels[i] != former[at]:
                 rows[count], clusters[count], amounts[count] = i, labels[i], weights[i]
-                rows[count + 1], clusters[count + 1], amounts[count + 1] = (
-                    i,
-                    former[at],
-                    -weights[i],
-                )
+                rows[count + 1], clusters[count + 1] = i, former[at]
+                amounts[count + 1] = -weights[i]
                 count += 2 if former[at] >= 0 else 1
             if count > len(rows) - 2 or at == starts[block + 1] - 1:
                 if len(sums):

@@ -80,11 +80,8 @@ def _telling(figure: Figure) -> Array:
 
 def _difference(figure: Figure) -> tuple[int, str]:
     h = int(_telling(figure).argmax())
-    label, own, others = (
-        shortened(figure.label, LONGEST_NAME),
-        figure.texts[h],
-        figure.others_texts[h],
-    )
+    label = shortened(figure.label, LONGEST_NAME)
+    own, others = figure.texts[h], figure.others_texts[h]
     against = f", against {others} in the others" * bool(others)
     if figure.level is None:
         return h, f"Averages {own} in {label}{against}."

@@ -204,12 +204,8 @@ def _correlate(
     for j in range(len(found)):
         found[j] = (usual - mean[term]) * totals[j]
     for i in range(0, count, 4):
-        a, b, c, d = (
-            columns[rows[i]],
-            columns[rows[i + 1]],
-            columns[rows[i + 2]],
-            columns[rows[i + 3]],
-        )
+        a, b = columns[rows[i]], columns[rows[i + 1]]
+        c, d = columns[rows[i + 2]], columns[rows[i + 3]]
         p, q, r, s = values[i], values[i + 1], values[i + 2], values[i + 3]
         for j in range(len(found)):
             found[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]

@@ -51,10 +51,8 @@ class RidgeScatter:
     ) -> None:
         self.moments, self.candidates, self.ridge, self.merit = moments, candidates, ridge, merit
         self.shapes, self.barred = shapes, list(barred)
-        self.n_columns, self.n_directions = (
-            len(candidates.source_of),
-            max(len(moments.cross) - 1, 1),
-        )
+        self.n_columns = len(candidates.source_of)
+        self.n_directions = max(len(moments.cross) - 1, 1)
         self.terms_of = {source: list(terms) for source, terms in candidates.wide.items()}
         for term, source in enumerate(candidates.source_of[shapes.bent].tolist(), self.n_columns):
             self.terms_of.setdefault(source, candidates.columns(source)).append(term)

@@ -213,11 +213,8 @@ class SeparabilitySelector(Selector):
     def _search_for_size(
         self, near: HeldRows, sample: Sample, plan: Plan, rng: np.random.Generator
     ) -> tuple[Search, Plan]:
-        most, folds, judge = (
-            self._most(plan.candidates),
-            self._folds(sample, rng),
-            self._judge(sample),
-        )
+        most = self._most(plan.candidates)
+        folds, judge = self._folds(sample, rng), self._judge(sample)
         if self.estimator is None and self.scoring is None:
             search, plan, self.validation_ = size_by_tests(near, plan, most, folds)
             return search, plan

@@ -23,10 +23,8 @@ def typed(text: Text, column: Column) -> pa.ChunkedArray:
     elif column.role == IDENTIFIER:
         readers = [_integers]
     else:
-        cells, readers = (
-            _with_point(cells, column.spelling.decimal),
-            [_integers, _floats, _decimals],
-        )
+        cells = _with_point(cells, column.spelling.decimal)
+        readers = [_integers, _floats, _decimals]
     for read in readers:
         with suppress(pa.ArrowInvalid):
             read(cells.slice(0, 64))  # Arrow goes on after a bad cell, and each costs much
