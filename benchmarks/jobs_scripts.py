@@ -52,15 +52,3 @@ print(cross_val_score(make_pipeline(*prepare, LogisticRegression()), X, y).mean(
 picks = model[:-1].fit(X, y).get_feature_names_out()
 table[[*picks, "cultivar"]].to_csv("out.csv", index=False)
 """
-
-APPLY = f"""{_READ}
-import joblib
-table["cluster"] = joblib.load("model.joblib").predict(X)
-print(table["cluster"].value_counts())
-table.to_csv("out.csv", index=False)
-"""
-
-INSPECT = f"""{_READ}
-table.info()
-print(table.nunique(), table.describe())
-"""

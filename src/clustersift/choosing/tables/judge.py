@@ -12,7 +12,7 @@ from clustersift.kernel.graph.fit import MAX_CLUSTERS
 from clustersift.measures.neighbours import MAX_TREE_COLUMNS, NeighbourIndex, nearest_others
 from clustersift.measures.separation import View, apart_clusters, view_of
 from clustersift.mixture.em import Fit
-from clustersift.mixture.search import MOST_AXES, TOL, MixtureSample
+from clustersift.mixture.search import MAX_ITER, MOST_AXES, TOL, MixtureSample
 
 BREADTHS = (1, 4, MOST_AXES)
 NATS_PER_MODULARITY = (20, 10)
@@ -111,14 +111,17 @@ class Judge:
             return self._mixture(fit, "the neighbour graph has nothing to add at this size")
         cuts = [graph.cut(n_clusters, sample.seed) for graph in self.graphs]
         cut = min(cuts, key=lambda each: each.gap_ratio)
-        others = [sample.fit(cut.labels), sample.pruned_fit(n_clusters)]
-        fit = sample.best_fit(n_clusters, BREADTHS, others, partial(self._merits_beside, cut))
+        fit, is_clean = sample.fit(cut.labels), cut.gap_ratio < CLEAR_RATIO
+        if is_clean and self._agrees(fit, cut):  # no other start can find better clusters
+            fit = sample.improve(fit, TOL, MAX_ITER)
+        else:
+            others = [fit, sample.pruned_fit(n_clusters)]
+            fit = sample.best_fit(n_clusters, BREADTHS, others, partial(self._merits_beside, cut))
         if sample.cells.codes.size:
             return self._mixture(fit, "it models categories as well as numbers")
         if not self.may_have_shapes:
             return self._mixture(fit, "a neighbour graph needs two or more finely measured numbers")
-        is_clean = cut.gap_ratio < CLEAR_RATIO
-        if self._follows(fit, cut):
+        if self._agrees(fit, cut):
             why = "the neighbour graph finds the same clusters"
             return self._mixture(fit, why)._replace(is_clean=is_clean)
         if is_clean:
@@ -134,14 +137,15 @@ class Judge:
     def _merits_beside(self, cut: Cut, fits: list[Fit]) -> Array:
         """A mixture that agrees with the cut wins, if that is clean or this the likeliest."""
         logs = np.array([fit.log_likelihood for fit in fits])
-        agrees = np.array([self.may_have_shapes and self._follows(fit, cut) for fit in fits])
+        agrees = np.array([self._agrees(fit, cut) for fit in fits])
         if agrees[logs.argmax()] or (agrees.any() and cut.gap_ratio < CLEAR_RATIO):
             return np.where(agrees, logs, -np.inf)
         return self.merits(fits)
 
-    def _follows(self, fit: Fit, cut: Cut) -> bool:
+    def _agrees(self, fit: Fit, cut: Cut) -> bool:
         labels = self.sample.labels(fit.mixture)
-        return min(_agreement(cut.labels, labels), _agreement(labels, cut.labels)) >= SAME_SHARE
+        shared = min(_agreement(cut.labels, labels), _agreement(labels, cut.labels))
+        return self.may_have_shapes and shared >= SAME_SHARE
 
     def _mixture(self, fit: Fit, why: str) -> Winner:
         kept, labels = np.unique(self.sample.labels(fit.mixture), return_inverse=True)

@@ -1,6 +1,7 @@
 """Whether clusters stand apart, and come back when half of the rows are left out."""
 
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,7 +16,7 @@ from clustersift.engine.parameters import generator
 from clustersift.engine.progress import listening, tracked
 from clustersift.engine.rows import LocalRows
 from clustersift.engine.sampling import Strata
-from clustersift.engine.threads import serial_blas
+from clustersift.engine.threads import in_order, serial_blas, thread_count
 from clustersift.jobs.clustering.fitting import Fit
 from clustersift.kernel.graph.choosing import PLAIN_RATIO
 from clustersift.measures.separation import apart_clusters, view_of
@@ -69,7 +70,8 @@ class Checks:
         if isinstance(self.fit.estimator, AutoClustering):
             labeller = self.fit.estimator.labeller_at(n_clusters)
         else:
-            labeller = self._fit(self.matrix, self.sample.weights, n_clusters).assigner_
+            with listening(None), _any_shortfall():
+                labeller = self._fit(self.matrix, self.sample.weights, n_clusters).assigner_
         with serial_blas():
             labels = np.asarray(labeller.predict(LocalRows(self.matrix)))
         order = np.argsort(-np.bincount(labels, self.sample.weights), kind="stable")
@@ -90,20 +92,27 @@ class Checks:
         # Each half gets half of every cluster, so that a small one is not lost by chance.
         orders = [np.lexsort((rng.random(len(labels)), labels)) for _ in range(n_splits)]
         halves = [np.sort(order[first::2]) for order in orders for first in (0, 1)]
-        overlaps = []
-        for half in tracked(f"Checking that {n_clusters} clusters hold", halves, len(halves)):
+
+        def overlaps(half: Array) -> Array:
             again = self._fit(matrix[half], weights[half], n_clusters).predict(matrix)
-            overlaps.append(best_overlaps(labels, again, weights))
-        return np.mean(overlaps, axis=0)
+            return best_overlaps(labels, again, weights)
+
+        found = in_order(overlaps, halves, thread_count(self.fit.estimator.n_jobs))
+        with _any_shortfall():
+            step = f"Checking that {n_clusters} clusters hold"
+            return np.mean(list(tracked(step, found, len(halves))), axis=0)
 
     def _fit(self, matrix: Block, weights: Array, n_clusters: int) -> BaseEstimator:
         model = clone(self.fit.estimator).set_params(n_clusters=int(n_clusters))
         if "n_gambles" in model.get_params():  # slow, and they seldom move a cluster
             model.set_params(n_gambles=0)
         is_weighted = has_fit_parameter(model, "sample_weight") and np.ptp(weights) > 0
-        # A half may have too few distinct rows; that shows as a low overlap.
-        with listening(None), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return model.fit(matrix, **{"sample_weight": weights} if is_weighted else {})
+        return model.fit(matrix, **{"sample_weight": weights} if is_weighted else {})
+
+
+def _any_shortfall() -> AbstractContextManager[object]:
+    """A refit may have too few distinct rows, which shows as a low overlap."""
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
 
 
 def best_overlaps(first: Array, second: Array, weights: Array) -> Array:
