@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -127,7 +128,9 @@ def _communities(cells, k, seed):
     import scanpy
 
     scanpy.pp.pca(cells, 50, random_state=seed or 0)
-    scanpy.pp.neighbors(cells, random_state=seed or 0)
+    # On many rows scanpy asks PyNNDescent's sparse array for a method that only matrices have.
+    with mock.patch.object(sparse.csr_array, "getnnz", sparse.csr_matrix.getnnz, create=True):
+        scanpy.pp.neighbors(cells, random_state=seed or 0)
     low, high = 0.01, 25.0
     for _ in range(12):
         resolution = (low * high) ** 0.5
