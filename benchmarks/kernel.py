@@ -90,7 +90,7 @@ def measure_speed(data: Data) -> Iterator[Figure]:
         size = {"input": table.name, "columns": table.X.shape[1], "k": table.k}
         detail.append(size | {"seconds": times.ours.seconds, "speed-up": times.speedup} | scores)
     ratio = geometric_mean(row["speed-up"] for row in detail)
-    yield Figure("Against spectral clustering", ratio, at_least=5, form="{:.1f}x", detail=detail)
+    yield Figure("Against spectral clustering", ratio, at_least=15, form="{:.1f}x", detail=detail)
 
 
 def measure_swarm_speed(data: Data) -> Iterator[Figure]:

@@ -75,17 +75,29 @@ def _merge(first: ColumnSummary, second: ColumnSummary) -> ColumnSummary:
     if not (first.n_rows and second.n_rows):
         return first if first.n_rows else second
     n_rows = first.n_rows + second.n_rows
-    share = second.n_rows / n_rows
-    with np.errstate(invalid="ignore", over="ignore"):
-        gap = second.mean - first.mean
-        within = np.hypot(np.sqrt(1 - share) * first.deviation, np.sqrt(share) * second.deviation)
-        return ColumnSummary(
-            n_rows,
-            first.mean + share * gap,
-            np.hypot(within, np.sqrt(share * (1 - share)) * gap),
-            np.minimum(first.low, second.low),
-            np.maximum(first.high, second.high),
-        )
+    low, high = np.minimum(first.low, second.low), np.maximum(first.high, second.high)
+    mean, deviation = first.mean.copy(), first.deviation.copy()
+    _pool(mean, deviation, second.mean, second.deviation, second.n_rows / n_rows, low, high)
+    return ColumnSummary(n_rows, mean, deviation, low, high)
+
+
+@compiled
+def _pool(
+    mean: Array,
+    deviation: Array,
+    other_mean: Array,
+    other_deviation: Array,
+    share: float,
+    low: Array,
+    high: Array,
+) -> None:
+    """Take in the moments of other rows, which are `share` of all."""
+    for j in range(len(mean)):
+        gap, unit = other_mean[j] - mean[j], max(high[j] - low[j], 1e-300)
+        own, other, between = deviation[j] / unit, other_deviation[j] / unit, gap / unit
+        mean[j] += share * gap
+        variance = (1 - share) * (own**2 + share * between**2) + share * other**2
+        deviation[j] = unit * np.sqrt(variance)
 
 
 @compiled
