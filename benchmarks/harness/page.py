@@ -34,6 +34,23 @@ hold `.npz` files with classes `y` and a matrix `X`, or CSR's arrays; `mixed/` a
 Parquet files with a column `y`; and `raw/` holds files as published. Without `--data`, the suites
 use generated data and scikit-learn's bundled sets. ARI is the adjusted Rand index, without rows
 labelled -1. A ratio of times comes from one run, with both sides warm and on the same threads.
+Ratios of times under a second vary by up to a fifth between runs.
+
+Why targets are missed:
+
+- **Mixed tables.** The likeliest clusters are often not the classes. More starts, consensus among
+  fits and other pseudo-counts do not help.
+- **The verdict.** Most clusters that it doubts have no dip in density between them, and neither
+  has skewed noise.
+- **Counts beside scanpy.** Our fixed cost is spread over recognising, components and the graph.
+  The lead grows with the rows.
+- **K-means and the kernel method.** In few columns the peers' passes are nearly free, and our
+  search or graph is not.
+- **Supervised selection.** Splines and pairs take time on long tables. Wide ones have too few rows
+  to pay for them.
+- **Selection beside MCFS.** On a hundred rows MCFS has little to do.
+- **Commands.** Numba takes over 0.4 s to import and to load compiled code, and `select` also
+  validates with trees. On the large table every command beats its script.
 """
 DETAILS_OPENING = "# Benchmarks by input\n\nThe tables behind [the figures](benchmarks.md).\n"
 _MARK = r"<!-- (\w+\.\w+) -->"
