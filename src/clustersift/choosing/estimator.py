@@ -90,7 +90,7 @@ class AutoClustering(Clusterer):
     @serial_blas()
     def labeller_at(self, n_clusters: int) -> Labeller:
         """Give the clusters of `at`, not yet numbered by size, with no pass over all rows."""
-        return self._search.labeller(self._search.candidate(int(n_clusters)))
+        return self._search.labeller(self._search.candidate(n_clusters))
 
     @cached_property
     def apart_(self) -> Array:
@@ -115,7 +115,7 @@ class AutoClustering(Clusterer):
         return TableSearch(rows, weights, level_counts(rows, self.categorical), most, rng)
 
     def _adopt(self, n_clusters: int) -> None:
-        self._candidate = candidate = self._search.candidate(int(n_clusters))
+        self._candidate = candidate = self._search.candidate(n_clusters)
         draft = self._search.labeller(candidate)
         self.assigner_, self.labels_, self._places = numbered_by_size(
             draft, self._rows, self._weights

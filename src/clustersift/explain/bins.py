@@ -23,6 +23,7 @@ MAX_LEVELS = 7
 DAY = 86_400.0
 MISSING_LEVEL = "(missing)"
 RARE_LEVEL = "(rare values)"
+OTHER_LEVEL = "(other)"  # the levels that are not shown, together
 FEW_ROWS = 5  # a value that fewer rows hold could name one of them
 FEWEST_ROWS = 3  # a figure from fewer would give a row's own value away
 

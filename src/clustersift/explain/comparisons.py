@@ -7,14 +7,20 @@ import numpy as np
 
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
-from clustersift.explain.bins import FEWEST_ROWS, MAX_LEVELS, MISSING, MISSING_LEVEL, BinnedColumn
+from clustersift.explain.bins import (
+    FEWEST_ROWS,
+    MAX_LEVELS,
+    MISSING,
+    MISSING_LEVEL,
+    OTHER_LEVEL,
+    BinnedColumn,
+)
 from clustersift.explain.clusters.profiles import typical_value, weighted_quantiles
 from clustersift.explain.contrasts import Contrast, shares
 
 QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
 MAX_HEAT_LEVELS = 3
 N_BANDS = 5
-OTHER = "(other)"  # the rarer levels together
 
 
 @dataclass(frozen=True)
@@ -101,7 +107,7 @@ def distribution(
         parts = shares(counts)[:, : len(shown)]
         if counts[:, len(shown) :].any():
             parts = np.column_stack([parts, shares(counts)[:, len(shown) :].sum(axis=1)])
-            shown += (OTHER if column.kind == "category" else MISSING_LEVEL,)
+            shown += (OTHER_LEVEL if column.kind == "category" else MISSING_LEVEL,)
         is_ordered = column.kind != "category"
         return Distribution(column.name, tuple(groups), sizes, parts, shown, is_ordered=is_ordered)
     known = ~np.isnan(column.values) & is_shown[labels]
@@ -140,7 +146,7 @@ def as_rates(found: Distribution, ranked: bool) -> Distribution:
 def bands(column: BinnedColumn) -> tuple[Array, tuple[str, ...]]:
     """Put the rows into a few named groups by a column's levels, or by fifths of its values."""
     if column.kind == "category":
-        names = [*column.levels[:MAX_LEVELS], OTHER]
+        names = [*column.levels[:MAX_LEVELS], OTHER_LEVEL]
         labels = np.minimum(column.codes, len(names) - 1)
     else:
         below = np.cumsum(shares(np.bincount(column.codes, minlength=MISSING + 1)[:MISSING]))

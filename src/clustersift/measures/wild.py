@@ -53,6 +53,11 @@ def spared(counts: Array) -> Array:
     return np.where(counts < 10, 0, np.log10(np.maximum(counts, 100)).astype(int))
 
 
+def tame_ends(values: Array, gap: float) -> Array:
+    """Give `Ends.tame_range` for the values of one column."""
+    return Ends.of_sorted(np.sort(values)[None], np.array([len(values)])).tame_range(gap)[:, 0]
+
+
 def tame_space(rows: Rows, columns: ColumnSummary) -> Space:
     """Give coordinates with wild cells pulled in, in units of each column's range. One pass."""
     return range_space(tame_limits(rows), columns, rows.is_sparse)

@@ -3,6 +3,8 @@
 import colorsys
 from collections.abc import Sequence
 
+from clustersift.explain.bins import MISSING_LEVEL, OTHER_LEVEL
+
 INK = "#1f2933"
 MUTED = "#66717e"
 FAINT = "#c9cfd6"
@@ -12,7 +14,7 @@ _CLUSTERS = (
     *("#1fa3b5", "#96633f", "#d564a8", "#8c9620", "#5d6b7a"),
 )
 _LEVELS = ("#b9d0e8", "#34577d", "#f0c987", "#7fb8a4", "#a8556b", "#c7b3de", "#7a7442")
-_LEFTOVERS = ("(other)", "(missing)")
+_LEFTOVERS = (OTHER_LEVEL, MISSING_LEVEL)
 _PALE, _DEEP = (198, 219, 239), (20, 60, 115)
 _LOW, _HIGH = (166, 140, 204), (84, 184, 160)
 

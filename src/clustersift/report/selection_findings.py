@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from clustersift.explain.bins import FEWEST_ROWS
-from clustersift.explain.comparisons import OTHER, Distribution
+from clustersift.explain.bins import FEWEST_ROWS, OTHER_LEVEL
+from clustersift.explain.comparisons import Distribution
 from clustersift.explain.selection.explanation import SelectionExplanation, Validation
 from clustersift.explain.selection.leaks import Leak
 from clustersift.explain.wording import percent
@@ -71,7 +71,9 @@ def _swing_sentence(found: Distribution, column: str) -> str:
         return ""
     values = found.values[:, 1 if found.is_rate else 2]
     large = [at for at in np.argsort(values) if found.sizes[at] >= 0.02 * found.sizes.sum()]
-    large = [at for at in large if found.groups[at] != OTHER and found.sizes[at] >= FEWEST_ROWS]
+    large = [
+        at for at in large if found.groups[at] != OTHER_LEVEL and found.sizes[at] >= FEWEST_ROWS
+    ]
     texts = [percent(value) for value in values] if found.is_rate else found.medians
     if len(large) < 2 or texts[large[0]] == texts[large[-1]]:
         return ""

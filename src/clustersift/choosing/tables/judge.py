@@ -143,9 +143,10 @@ class Judge:
         return self.merits(fits)
 
     def _agrees(self, fit: Fit, cut: Cut) -> bool:
+        if not self.may_have_shapes:
+            return False
         labels = self.sample.labels(fit.mixture)
-        shared = min(_agreement(cut.labels, labels), _agreement(labels, cut.labels))
-        return self.may_have_shapes and shared >= SAME_SHARE
+        return min(_agreement(cut.labels, labels), _agreement(labels, cut.labels)) >= SAME_SHARE
 
     def _mixture(self, fit: Fit, why: str) -> Winner:
         kept, labels = np.unique(self.sample.labels(fit.mixture), return_inverse=True)

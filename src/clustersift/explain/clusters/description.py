@@ -10,11 +10,10 @@ from scipy.special import stdtr
 
 from clustersift.engine.arrays import Array
 from clustersift.explain import wording
-from clustersift.explain.bins import FEWEST_ROWS, MISSING_LEVEL
+from clustersift.explain.bins import FEWEST_ROWS, MISSING_LEVEL, OTHER_LEVEL
 from clustersift.explain.tallies import Amounts, Bands
 
 CHANCE = 0.05  # of even one false mark among all the figures
-OTHER_LEVEL = "(other)"
 YES = ("1", "yes", "y")
 # Adding up such numbers means nothing.
 _NO_AMOUNT = re.compile(

@@ -9,8 +9,8 @@ from scipy.special import chdtrc
 
 from clustersift.engine.arrays import Array
 from clustersift.engine.parts import Part, require
-from clustersift.explain.bins import MISSING_LEVEL
-from clustersift.explain.clusters.description import CHANCE, OTHER_LEVEL
+from clustersift.explain.bins import MISSING_LEVEL, OTHER_LEVEL
+from clustersift.explain.clusters.description import CHANCE
 from clustersift.explain.contrasts import shares
 from clustersift.explain.tallies import Bands
 

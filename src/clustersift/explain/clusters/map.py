@@ -13,7 +13,7 @@ from clustersift.explain.clusters.profiles import short_names
 from clustersift.measures.axes import axes_of_rows
 from clustersift.measures.moments import summarise_columns
 from clustersift.measures.scaling import uniform_space
-from clustersift.measures.wild import Ends
+from clustersift.measures.wild import tame_ends
 
 WITHIN_SHARE = 0.25  # how much the spread inside clusters counts toward the viewing angle
 WILD_GAP = 4  # times the other values' range
@@ -49,11 +49,10 @@ def map_rows(matrix: Block, labels: Array, columns: Sequence[BinnedColumn], rows
 
 def _fills_an_axis(column: BinnedColumn) -> bool:
     """Tell a number without wild values, which would squeeze the rest into a corner."""
-    known = np.sort(column.values[~np.isnan(column.values)])
+    known = column.values[~np.isnan(column.values)]
     if column.kind != "number" or not column.spread:
         return False
-    tame = Ends.of_sorted(known[None], np.array([len(known)])).tame_range(WILD_GAP)
-    return bool((tame[:, 0] == known[[0, -1]]).all())
+    return bool((tame_ends(known, WILD_GAP) == [known.min(), known.max()]).all())
 
 
 def _project(matrix: Block, labels: Array, rng: np.random.Generator) -> Array:

@@ -39,11 +39,6 @@ class Prepared(NamedTuple):
         """For each column of the matrix, its place in `names`."""
         return self.preparer.recipe_.sources if self.preparer else np.arange(len(self.names))
 
-    def positions(self, columns: Sequence[str]) -> Array:
-        """Give the matrix's columns that come from these columns of the file."""
-        wanted = set(columns)
-        return np.flatnonzero(np.array([name in wanted for name in self.names])[self.sources])
-
 
 class Dataset(ABC):
     """A table as a job sees it. `rows` are ascending row numbers."""

@@ -26,7 +26,7 @@ from clustersift.jobs.selecting.checks import Reselector
 from clustersift.jobs.selecting.guides import Guides
 from clustersift.measures.scaling import Standardised
 from clustersift.measures.validation.folds import stray_classes
-from clustersift.measures.wild import Ends
+from clustersift.measures.wild import tame_ends
 from clustersift.report.terminal import selection_text
 from clustersift.selection.base import Selector
 from clustersift.tables.columns import CATEGORY, NUMBER
@@ -62,8 +62,7 @@ class Fit:
         """What a numeric target is pulled in to, as one slipped digit would swamp every score."""
         if self.selector.estimator is not None or self.selector.scoring is not None:
             return np.array([-np.inf, np.inf])  # the user's own score sees the values as they are
-        ends = Ends.of_sorted(np.sort(self._amounts)[None], np.array([len(self._amounts)]))
-        return ends.tame_range(FAR_GAP)[:, 0]
+        return tame_ends(self._amounts, FAR_GAP)
 
     @cached_property
     def _amounts(self) -> Array:

@@ -36,7 +36,7 @@ class Topics:
 
     def embedding(self, width: int) -> Array:
         """Give the rows on the leading singular vectors of the matrix, scaled by its sums."""
-        count = min(max(FEWEST_AXES, 1 << (width - 1).bit_length()), MOST_AXES)
+        count = min(max(FEWEST_AXES, 1 << int(width - 1).bit_length()), MOST_AXES)
         if count not in self.embeddings:
             by_row, by_word = self.words.sum(axis=1), self.weights @ self.words
             scaled = (self.words * _damping(by_row)[:, None] * _damping(by_word)).tocsr()
